@@ -1,0 +1,8 @@
+"""A learning controller for real-time loops: Online Attentive Kernel-based TD learning."""
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.config import Config
+from oaktd_fast.training import evaluate, train
+from oaktd_fast.value_agent import ValueAgent
+
+__all__ = ["Agent", "Config", "ValueAgent", "evaluate", "train"]

@@ -1,0 +1,108 @@
+"""The controller: it learns action values, so it needs no model of the plant."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oaktd_fast import layout as L
+from oaktd_fast.config import Config
+from oaktd_fast.layout import QUERY, STEP
+from oaktd_fast.learner import FLOATS, Learner, Switch, as_flag, as_reward, ending
+
+
+class Agent(Learner):
+    """Chooses actions and learns from what follows.
+
+    A space is a Gymnasium space, or a count of sensors or of actions. All compiling and allocating
+    happens here. A call that raises ValueError leaves the agent as it was.
+    """
+
+    __slots__ = ()
+    _LOOKAHEAD = False
+
+    imitating = Switch("While True, the agent also learns to prefer the actions that were applied.")
+
+    def __init__(
+        self, observation_space: Any, action_space: Any, config: Config | None = None, seed: int | None = 0
+    ) -> None:
+        super().__init__(observation_space, action_space, config, seed)
+
+    def start(self, obs: Any, *, mask: Any = None) -> Any:
+        """Begin an episode, and return its first action. `mask` has 1 for each action allowed."""
+        return self._actions.decode(self._call(L.START, obs, 0.0, None, mask))
+
+    def step(self, obs: Any, reward: float, *, mask: Any = None, applied: Any = None) -> Any:
+        """Learn from the outcome of the last action, and return the next.
+
+        `applied` is the action that the plant really took, if that may not be the one last returned.
+        """
+        if applied is None and mask is None and type(reward) in FLOATS:
+            index = self._tick(self._address, STEP, reward, obs, None, None)
+            if index >= 0:
+                return index if self._indexed else self._actions.decode(index)
+        return self._actions.decode(self._call(STEP | self._applied(applied), obs, as_reward(reward), None, mask))
+
+    def end(self, obs: Any, reward: float, terminated: bool = True, *, mask: Any = None, applied: Any = None) -> None:
+        """Learn from an episode's last step. `terminated=False` is a time limit: the value of `obs` still counts."""
+        self._call(L.END | ending(terminated, True) | self._applied(applied), obs, as_reward(reward), None, mask)
+
+    def _applied(self, action: Any) -> int:
+        return 0 if action is None else L.APPLIED | self._actions.encode(action, "applied action") << L.ACTION_SHIFT
+
+    def update(
+        self,
+        obs: Any,
+        action: Any,
+        reward: float,
+        next_obs: Any,
+        terminated: bool,
+        truncated: bool = False,
+        *,
+        mask: Any = None,
+    ) -> float:
+        """Learn from one transition, and return its TD error. `mask` is for `next_obs`.
+
+        Traces carry over from the last transition only if this one begins where that one ended.
+        """
+        request = L.UPDATE | L.APPLIED | self._actions.encode(action) << L.ACTION_SHIFT | ending(terminated, truncated)
+        self._call(request, next_obs, as_reward(reward), obs, mask)
+        return float(self._buffer["result"])
+
+    def learn_from(
+        self,
+        obs: Any,
+        actions: Any,
+        rewards: Any,
+        next_obs: Any,
+        terminated: Any = None,
+        truncated: Any = None,
+        *,
+        imitate: bool = False,
+    ) -> NDArray[np.float64]:
+        """`update` on each row of a log, in one compiled call. Return the TD errors.
+
+        With `imitate`, the log is from a controller worth copying: see `imitating`. One bad row
+        refuses the whole log.
+        """
+        indices, before = self._actions.encode_all(actions), self.imitating
+        self.imitating = as_flag(imitate, "imitate") or before
+        try:
+            return self._learn_table(obs, indices, rewards, next_obs, (terminated, truncated))
+        finally:
+            self.imitating = before
+
+    def act(self, obs: Any, *, mask: Any = None) -> Any:
+        """The greedy action."""
+        if mask is None and (index := self._tick(self._address, QUERY, 0.0, obs, None, None)) >= 0:
+            return index if self._indexed else self._actions.decode(index)
+        return self._actions.decode(self._call(QUERY, obs, 0.0, None, mask))
+
+    def q_values(self, obs: Any) -> NDArray[np.float64]:
+        """The value of each action."""
+        self._call(QUERY, obs)
+        return self._buffer["q"] * self._buffer["reward_unit"]
+
+    def _chances(self, obs: Any) -> NDArray[np.float64]:
+        self._call(L.POLICY, obs)
+        return self._buffer["policy"][L.QUERY_SLOT]

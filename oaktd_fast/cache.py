@@ -1,0 +1,81 @@
+"""The compiled entry points, and their cache on disk.
+
+Numba's own cache misses edits to a callee in another file, ignores a filled cache that is
+read-only, and raises on a damaged one. This one is keyed on every kernel source, checks each
+file before using it, and compiles afresh whenever it has to.
+"""
+
+import functools
+import hashlib
+import logging
+import pickle
+import sys
+from pathlib import Path
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
+
+from oaktd_fast.atomic import write_atomically
+from oaktd_fast.kernels import jit
+
+_PACKAGE = Path(__file__).parent
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def directories() -> list[Path]:
+    """Where cache files are looked for, and written, in order of preference."""
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR) / "oaktd_fast"]
+    return [_PACKAGE / "__pycache__", Path(user_cache_dir("oaktd_fast", appauthor=False))]
+
+
+def file_name(dtype: str, general: bool) -> str:
+    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
+    key = hashlib.sha256(repr((versions, jit.target(), str(numba.config.OPT))).encode())
+    for source in [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py"))]:
+        key.update(source.read_bytes())
+    return f"{'general' if general else 'default'}-{dtype}-{key.hexdigest()[:20]}.nbc"
+
+
+def _read(name: str) -> tuple[CompileResult, Path] | None:
+    for directory in directories():
+        try:
+            stored = (directory / name).read_bytes()
+        except OSError:
+            continue
+        digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(body).digest() == digest:
+            return jit.restore_entry(pickle.loads(body)), directory / name
+    return None
+
+
+def _write(name: str, result: CompileResult) -> Path | None:
+    body = dumps(jit.dump_entry(result))
+    for directory in directories():
+        try:
+            directory.mkdir(parents=True, exist_ok=True)
+            write_atomically(directory / name, hashlib.sha256(body).digest() + body)
+        except OSError:
+            continue
+        return directory / name
+    logging.getLogger("oaktd_fast").warning(
+        "oaktd_fast cannot write its cache, so every start compiles; "
+        "run `oaktd warmup` when building the image, or set NUMBA_CACHE_DIR"
+    )
+    return None
+
+
+@functools.cache
+def build(dtype: str, general: bool) -> tuple[CompileResult, Path | None]:
+    """The compiled entry point, and its cache file if one could be read or written."""
+    name = file_name(dtype, general)
+    if found := _read(name):
+        return found
+    from oaktd_fast.kernels.entry import compile_for  # a cached start never imports the kernels
+
+    result = compile_for(dtype, general)
+    return result, _write(name, result)

@@ -1,0 +1,113 @@
+"""The checkpoint file: an .npz archive with a JSON header, sealed by a SHA-256 in its ZIP comment."""
+
+import contextlib
+import hashlib
+import io
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oaktd_fast.config import MAX_BYTES
+
+FORMAT = "oaktd-checkpoint"
+VERSION = 1
+MAX_FILE_BYTES = MAX_BYTES + (1 << 22)
+_MAX_HEADER_BYTES = 1 << 20
+_SEAL = b"oaktd-sha256:"
+_DIGITS = 64
+
+
+def encode(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """The file's bytes. The same state always gives the same ones."""
+    text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.comment = _SEAL + b"0" * _DIGITS
+        for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():
+            with archive.open(f"{name}.npy", "w") as entry:
+                np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
+    body = file.getvalue()[:-_DIGITS]
+    return body + hashlib.sha256(body).hexdigest().encode()
+
+
+class CheckpointError(ValueError):
+    """A file that cannot be loaded. The message says why."""
+
+
+@contextlib.contextmanager
+def reading(source: str) -> Iterator[None]:
+    """Turn whatever goes wrong while a file's contents are interpreted into one clear error."""
+    try:
+        yield
+    except CheckpointError:
+        raise
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, RuntimeError, OverflowError) as error:
+        raise CheckpointError(f"{source} is damaged or altered: {error}") from error
+
+
+def _seal_holds(file: IO[bytes], size: int) -> bool | None:
+    """Whether the checksum at the end matches; None if there is none."""
+    file.seek(max(size - len(_SEAL) - _DIGITS, 0))
+    ending = file.read()
+    if not ending.startswith(_SEAL):
+        return None
+    file.seek(0)
+    digest, left = hashlib.sha256(), size - _DIGITS
+    while left > 0 and (chunk := file.read(min(left, 1 << 20))):
+        digest.update(chunk)
+        left -= len(chunk)
+    return digest.hexdigest().encode() == ending[len(_SEAL) :]
+
+
+def _read_array(archive: zipfile.ZipFile, name: str, limit: int, source: str) -> NDArray[Any]:
+    with archive.open(name) as entry:
+        np.lib.format.read_magic(entry)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
+        if math.prod(shape) * dtype.itemsize > limit:
+            raise CheckpointError(f"{source} is oversized: {name} claims more data than the file can hold")
+        entry.seek(0)
+        return np.lib.format.read_array(entry, allow_pickle=False)
+
+
+def _read_header(archive: zipfile.ZipFile, source: str) -> dict[str, Any]:
+    header = None
+    if "header.npy" in archive.namelist():
+        with contextlib.suppress(json.JSONDecodeError, UnicodeError):
+            header = json.loads(_read_array(archive, "header.npy", _MAX_HEADER_BYTES, source).tobytes())
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise CheckpointError(f"{source} is not an oaktd checkpoint: it is a foreign archive")
+    if header["version"] > VERSION:
+        raise CheckpointError(
+            f"{source} has format version {header['version']}, which is newer than this release reads "
+            f"({VERSION}); upgrade oaktd-fast"
+        )
+    return header
+
+
+def decode(file: IO[bytes], source: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The header and arrays of an open file. They never take more memory than the file's own size."""
+    size = file.seek(0, os.SEEK_END)
+    if size > MAX_FILE_BYTES:
+        raise CheckpointError(f"{source} is oversized: {size >> 20} MiB, over the limit of {MAX_FILE_BYTES >> 20} MiB")
+    sealed = _seal_holds(file, size)
+    if sealed is False:
+        raise CheckpointError(f"{source} is damaged or altered: its checksum does not match")
+    file.seek(0)
+    if not b"PK\x03\x04".startswith(file.read(4)):
+        raise CheckpointError(f"{source} is not an oaktd checkpoint: it is a foreign file")
+    if not zipfile.is_zipfile(file):
+        raise CheckpointError(f"{source} is truncated or damaged: its end is missing")
+    with reading(source), zipfile.ZipFile(file) as archive:
+        header = _read_header(archive, source)
+        if sum(entry.file_size for entry in archive.infolist()) > size:
+            raise CheckpointError(f"{source} is oversized: it unpacks to more than its own size")
+        if not sealed:
+            raise CheckpointError(f"{source} is truncated or altered: its checksum is missing")
+        entries = [entry for entry in archive.infolist() if entry.filename != "header.npy"]
+        return header, {e.filename[:-4]: _read_array(archive, e.filename, e.file_size, source) for e in entries}

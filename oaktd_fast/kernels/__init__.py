@@ -1,0 +1,1 @@
+"""Compiled code. Nothing here allocates or does I/O once it is running."""

@@ -1,0 +1,38 @@
+"""Arithmetic on padded rows. Each function reads whole vectors, so it may pass `length`."""
+
+from typing import Any
+
+from oaktd_fast.kernels.jit import kernel
+from oaktd_fast.kernels.simd import LANES, load, splat, store, total
+
+Row = Any  # a pointer to numbers
+State = Any  # see state.py
+
+
+@kernel
+def dot(x: Row, y: Row, length: int) -> float:
+    """The dot product. One of the rows must be 0 from `length` on."""
+    sums = splat(x, 0.0)
+    for i in range(0, length, LANES):
+        sums += load(x, i) * load(y, i)
+    return total(sums)
+
+
+@kernel
+def blend(y: Row, keep: float, gain: float, x: Row, length: int) -> None:
+    """y = keep * y + gain * x."""
+    for i in range(0, length, LANES):
+        store(y, i, keep * load(y, i) + gain * load(x, i))
+
+
+@kernel
+def scale_rows(matrix: Any, factor: float, rows: int, length: int) -> None:
+    for row in range(rows):
+        blend(matrix[row], factor, 0.0, matrix[row], length)
+
+
+@kernel
+def copy(target: Row, source: Row, length: int) -> None:
+    """Copy exactly `length` numbers, so these rows need no padding."""
+    for k in range(length):
+        target[k] = source[k]

@@ -1,0 +1,33 @@
+"""Step sizes and exploration, as functions of the number of updates so far."""
+
+import math
+
+from oaktd_fast.kernels.jit import kernel
+from oaktd_fast.kernels.rows import State
+from oaktd_fast.kernels.simd import minimum
+
+
+@kernel
+def fade(s: State, time: float) -> float:
+    """1 at first, and a half after `time` updates. It stops falling at maturity, to keep adapting."""
+    return time / (time + minimum(s.steps, s.maturity))
+
+
+@kernel
+def fast_rate(s: State) -> float:
+    return s.beta * (math.pow(s.beta_decay, s.steps) if s.paper else fade(s, s.beta_time))
+
+
+@kernel
+def slow_fade(s: State) -> float:
+    """The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0."""
+    if s.paper:
+        return math.pow(s.alpha_decay, s.steps)
+    return fade(s, s.beta_time) * fade(s, s.alpha_time)
+
+
+@kernel
+def exploration_rate(s: State) -> float:
+    if s.paper:
+        return s.epsilon * math.pow(s.epsilon_decay, s.steps)
+    return s.epsilon * (s.epsilon_floor + (1.0 - s.epsilon_floor) * fade(s, s.epsilon_time))
