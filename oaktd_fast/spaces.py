@@ -184,7 +184,7 @@ class Actions:
         self.description = description
         if description["type"] == "box":
             self._low, self._high = (np.asarray(description[end], np.float64) for end in ("low", "high"))
-            self._dtype = np.dtype(description["dtype"])
+            self._dtype: np.dtype[Any] = np.dtype(description["dtype"])
             ends = itertools.islice(zip(self._low.flat, self._high.flat, strict=True), MAX_ACTIONS)
             grids = [np.linspace(low, high, levels) for low, high in ends]
             self._axes = [np.unique(g if self._dtype.kind == "f" else g.round()) for g in grids]

@@ -68,7 +68,7 @@ def train(
             else:
                 action = agent.step(obs, reward, mask=info.get("action_mask"))
                 total += float(reward)
-            if progress and (step % 200 == 0 or step == steps):
+            if bar is not None and (step % 200 == 0 or step == steps):
                 if returns:
                     bar.set_postfix_str(f"return {np.mean(returns[-10:]):.1f}", refresh=False)
                 bar.update(step - bar.n)
