@@ -1,6 +1,8 @@
 """The paper's learner of state values."""
 
+import copy
 import os
+import reprlib
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from oaktd_fast import layout as L
 from oaktd_fast.config import Config
-from oaktd_fast.learner import Learner, as_reward, ending
+from oaktd_fast.learner import Learner, as_flag, as_reward, ending
 from oaktd_fast.spaces import as_numbers
 
 Model = Callable[[Any, Any], tuple[Any, float, bool]]
@@ -76,9 +78,12 @@ class ValueAgent(Learner):
         values, result, gamma = np.full(self._actions.count, -np.inf), self._buffer["result"], self.config.gamma
         for index in range(len(values)):
             if allowed is None or allowed[index]:
-                state, reward, terminated = self._model(obs, self._actions.decode(index))
+                # A model that steps its argument in place must not move the state that is being learnt.
+                outcome = self._model(copy.copy(obs), self._actions.decode(index))
                 try:
-                    value = as_reward(reward)
+                    if not isinstance(outcome, tuple | list) or len(outcome) != 3:
+                        raise ValueError(f"expected (next_state, reward, terminated), not {reprlib.repr(outcome)}")
+                    state, value, terminated = outcome[0], as_reward(outcome[1]), as_flag(outcome[2], "terminated")
                     self._call((L.CHECK if terminated else L.QUERY) | flags, state, value)
                 except ValueError as error:
                     raise ValueError(f"the model gave a bad result: {error}") from None
@@ -124,6 +129,8 @@ class ValueAgent(Learner):
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, model: Model | None = None) -> Self:
         """The agent in a checkpoint. A checkpoint holds no code, so give the model again."""
+        if model is not None and not callable(model):
+            raise ValueError(f"model must be a function of (state, action), not {model!r}")
         self = super().load(path)
         self._model = model
         return self

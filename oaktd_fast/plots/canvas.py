@@ -25,7 +25,7 @@ def panels(
 ) -> Iterator[tuple[Any, list[Any]]]:
     """A figure and its axes, each of `size` inches. The file's suffix chooses the format."""
     with require("matplotlib", "plot").rc_context(_STYLE):
-        columns = count if count < 3 else 2 if count < 5 else 3
+        columns = 2 if count == 4 else min(count, 3)
         rows = -(-count // columns)
         figure = require("matplotlib.figure", "plot").Figure((size[0] * columns, size[1] * rows), layout="constrained")
         if title:

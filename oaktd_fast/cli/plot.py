@@ -1,0 +1,90 @@
+"""`oaktd plot`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.checkpoint import decode
+from oaktd_fast.cli.run_directory import CHECKPOINT, CURVE
+from oaktd_fast.envs.tasks import task_named
+from oaktd_fast.extras import require
+from oaktd_fast.plots import comparison
+from oaktd_fast.plots.curve import learning_curve, read_curve
+from oaktd_fast.plots.portrait import portrait
+from oaktd_fast.study import store
+from oaktd_fast.value_agent import ValueAgent
+
+
+def _load(path: Path, model: str | None) -> Agent | ValueAgent:
+    with open(path, "rb") as file:
+        header, arrays = decode(file, str(path))
+    if header.get("agent") != "ValueAgent":
+        if model is not None:
+            raise ValueError(f"--model is for a ValueAgent, and {path} holds an Agent")
+        return Agent._from_parts(header, arrays, str(path))
+    agent = ValueAgent._from_parts(header, arrays, str(path))
+    if model is not None:
+        task = task_named(model)
+        if (agent._plan.sensors, agent._plan.actions) != (task.bounds.shape[1], task.actions):
+            raise ValueError(f"{path} does not have the sensors and actions of {model}")
+        agent._model = task.model
+    return agent
+
+
+def _draw_study(source: Path, folder: Path, suffix: str) -> Iterator[Path]:
+    groups = store.load_groups(source)
+    if not any(group.results for group in groups):
+        raise ValueError(f"the study in {source} has no finished runs")
+    for name in comparison.CURVES:
+        if comparison.with_curve(groups, name):
+            comparison.compare(groups, name, path := folder / f"{name}{suffix}")
+            yield path
+
+
+def run(
+    source: Annotated[Path, tyro.conf.arg(metavar="SOURCE")],
+    /,
+    out: Path | None = None,
+    sensors: tuple[int, ...] | None = None,
+    at: tuple[float, ...] | None = None,
+    limits: tuple[float, ...] | None = None,
+    model: str | None = None,
+    format: Literal["png", "svg", "pdf"] = "png",
+) -> None:
+    """Draw a study, a run of `oaktd train`, or a checkpoint, and print the pictures' paths.
+
+    Args:
+        source: The --out directory of a study or a run, a checkpoint, or a curve.csv.
+        out: The directory for the pictures. By default, the source's own.
+        sensors: The two sensors to draw an agent over, counted from 0. By default, the first two.
+        at: A value for every sensor: the state that the maps pass through. By default, the median centre.
+        limits: The low and high of each sensor drawn. By default, the range that the agent holds.
+        model: The paper's task whose model gives a ValueAgent its policy.
+        format: The pictures' format.
+    """
+    require("matplotlib", "plot")
+    files = [source / name for name in (CHECKPOINT, CURVE) if (source / name).exists()] if source.is_dir() else [source]
+    is_study = (source / store.INDEX).exists()
+    if not source.exists():
+        raise ValueError(f"{source} does not exist")
+    if not files and not is_study:
+        raise ValueError(f"{source} holds no {store.INDEX}, {CHECKPOINT} or {CURVE}")
+    curves = [file for file in files if file.suffix.lower() == ".csv"]
+    if len(curves) == len(files) and (sensors, at, limits, model) != (None,) * 4:
+        raise ValueError(f"--sensors, --at, --limits and --model are for a checkpoint, and {source} has none")
+    folder = out or (source if source.is_dir() else source.parent)
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in _draw_study(source, folder, f".{format}") if is_study else ():
+        print(path)
+    for file in files:
+        path = folder / f"{file.stem}.{format}"
+        if path.resolve() == file.resolve():
+            raise ValueError(f"the picture would replace {file}; choose another --out")
+        if file in curves:
+            learning_curve(*read_curve(file), path)
+        else:
+            portrait(_load(file, model), path, sensors, at, limits)
+        print(path)
