@@ -1,28 +1,77 @@
 """Replacing a file so that a crash leaves either the old one or the new one."""
 
+import contextlib
+import errno
+import functools
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
+_SUFFIX = ".oaktd-partial"
 
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """Write `data` beside `path`, flush it to the disk, and rename it into place."""
+
+@functools.lru_cache(maxsize=256)
+def _sweep(directory: Path, process: int) -> None:
+    """Remove what killed writers left. Once a process is enough, and keeps saves out of directory listings."""
+    with contextlib.suppress(OSError):
+        for partial in directory.glob(f".*{_SUFFIX}"):
+            with contextlib.suppress(OSError):
+                partial.unlink()
+
+
+@contextlib.contextmanager
+def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
+    """The real file behind `path`, and a name next to it for the time being. Errors name `path`."""
     target = Path(os.path.realpath(path))  # write through a symbolic link, not over it
-    partial = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    partial = target.parent / f".{uuid.uuid4().hex}{_SUFFIX}"
     try:
-        with open(partial, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
+        if target.exists() and not target.is_file():
+            raise OSError(errno.EISDIR if target.is_dir() else errno.EINVAL, "Not a regular file")
+        _sweep(target.parent, os.getpid())
+        yield target, partial
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
-        if os.path.exists(partial):
+        with contextlib.suppress(OSError):
             partial.unlink()
-    if os.name == "posix":  # the rename itself lasts only once the directory is flushed
-        directory = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+
+
+def _flush_directory(directory: Path) -> None:
+    """A rename lasts only once its directory is flushed."""
+    if os.name != "posix":
+        return
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some network file systems have no such operation
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now the OSError that writing to `path` would raise later. `path` is left alone."""
+    with _beside(path) as (_, partial):
+        partial.write_bytes(b"?")
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes | bytearray) -> None:
+    """Write `data` beside `path`, flush it to the disk, and rename it into place."""
+    with _beside(path) as (target, partial):
+        while True:
+            with open(partial, "xb") as file:
+                with contextlib.suppress(OSError):  # a first save, or a file system without modes
+                    shutil.copymode(target, partial)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            try:
+                os.replace(partial, target)
+                break
+            except FileNotFoundError:
+                if partial.exists():  # otherwise a process that has just started swept it away
+                    raise
+        _flush_directory(target.parent)

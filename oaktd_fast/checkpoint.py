@@ -6,7 +6,9 @@ import io
 import json
 import math
 import os
+import struct
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
@@ -30,10 +32,48 @@ def encode(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> byt
     with zipfile.ZipFile(file, "w") as archive:
         archive.comment = _SEAL + b"0" * _DIGITS
         for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():
-            with archive.open(f"{name}.npy", "w") as entry:
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
                 np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
     body = file.getvalue()[:-_DIGITS]
     return body + hashlib.sha256(body).hexdigest().encode()
+
+
+class Snapshot:
+    """The bytes that `encode` gives, kept in place and brought up to date from the same arrays.
+
+    Encoding afresh is milliseconds of Python, during which a control loop in another thread could
+    not get the GIL. Here only the checksums are redone, and those release it on all but small inputs.
+    """
+
+    def __init__(self, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+        self._data = bytearray(encode(header, arrays))
+        self._copies: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self._crcs: list[tuple[memoryview, int, int]] = []  # an entry's contents, and the two places of its CRC
+        with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
+            entries = archive.infolist()
+        # ZIP has 30 bytes and the name before each entry, then 46 bytes and the name for each in its directory.
+        listed = sum(30 + len(entry.filename) + entry.file_size for entry in entries)
+        for entry in entries:
+            start = entry.header_offset + 30 + len(entry.filename)
+            end = start + entry.file_size
+            if (array := arrays.get(entry.filename.removesuffix(".npy"))) is not None:
+                self._copies.append((np.ndarray(array.shape, array.dtype, self._data, end - array.nbytes), array))
+                self._crcs.append((memoryview(self._data)[start:end], entry.header_offset + 14, listed + 16))
+            listed += 46 + len(entry.filename)
+
+    def take(self) -> None:
+        """Copy in the arrays as they are now."""
+        for copy, array in self._copies:
+            copy[...] = array
+
+    def seal(self) -> bytearray:
+        """The file's bytes, as of the last `take`."""
+        for contents, *places in self._crcs:
+            crc = zlib.crc32(contents)
+            for place in places:
+                struct.pack_into("<I", self._data, place, crc)
+        self._data[-_DIGITS:] = hashlib.sha256(memoryview(self._data)[:-_DIGITS]).hexdigest().encode()
+        return self._data
 
 
 class CheckpointError(ValueError):
@@ -45,10 +85,11 @@ def reading(source: str) -> Iterator[None]:
     """Turn whatever goes wrong while a file's contents are interpreted into one clear error."""
     try:
         yield
-    except CheckpointError:
+    except (CheckpointError, MemoryError):
         raise
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, RuntimeError, OverflowError) as error:
-        raise CheckpointError(f"{source} is damaged or altered: {error}") from error
+    except Exception as error:  # zipfile, zlib and NumPy's parser each have kinds of their own
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise CheckpointError(f"{source} is damaged or altered: {reason}") from error
 
 
 def _seal_holds(file: IO[bytes], size: int) -> bool | None:
@@ -69,7 +110,7 @@ def _read_array(archive: zipfile.ZipFile, name: str, limit: int, source: str) ->
     with archive.open(name) as entry:
         np.lib.format.read_magic(entry)
         shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
-        if math.prod(shape) * dtype.itemsize > limit:
+        if abs(math.prod(shape)) * dtype.itemsize > limit:
             raise CheckpointError(f"{source} is oversized: {name} claims more data than the file can hold")
         entry.seek(0)
         return np.lib.format.read_array(entry, allow_pickle=False)
@@ -82,6 +123,8 @@ def _read_header(archive: zipfile.ZipFile, source: str) -> dict[str, Any]:
             header = json.loads(_read_array(archive, "header.npy", _MAX_HEADER_BYTES, source).tobytes())
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise CheckpointError(f"{source} is not an oaktd checkpoint: it is a foreign archive")
+    if type(header["version"]) is not int or header["version"] < 1:
+        raise ValueError(f"its format version is {header['version']!r}")
     if header["version"] > VERSION:
         raise CheckpointError(
             f"{source} has format version {header['version']}, which is newer than this release reads "
@@ -101,8 +144,9 @@ def decode(file: IO[bytes], source: str) -> tuple[dict[str, Any], dict[str, NDAr
     file.seek(0)
     if not b"PK\x03\x04".startswith(file.read(4)):
         raise CheckpointError(f"{source} is not an oaktd checkpoint: it is a foreign file")
-    if not zipfile.is_zipfile(file):
-        raise CheckpointError(f"{source} is truncated or damaged: its end is missing")
+    with reading(source):
+        if not zipfile.is_zipfile(file):
+            raise CheckpointError(f"{source} is truncated or damaged: its end is missing")
     with reading(source), zipfile.ZipFile(file) as archive:
         header = _read_header(archive, source)
         if sum(entry.file_size for entry in archive.infolist()) > size:

@@ -23,9 +23,16 @@ class History(NamedTuple):
     lengths: NDArray[np.int64]
 
 
-def _check_count(name: str, value: Any, least: int) -> None:
+def check_count(name: str, value: Any, least: int) -> None:
     if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
         raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
+
+
+def _as_seed(seed: Any) -> int | None:
+    if seed is None:
+        return None
+    check_count("seed", seed, 0)
+    return int(seed)  # Gymnasium refuses NumPy's integers
 
 
 def _progress_bar(steps: int) -> Any:
@@ -49,8 +56,11 @@ def train(
     `callback(agent, step)` runs after each `every` steps and after the last; returning False stops
     the training. An `action_mask` in the environment's info is obeyed.
     """
-    _check_count("steps", steps, 0)
-    _check_count("every", every, 1)
+    check_count("steps", steps, 0)
+    check_count("every", every, 1)
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function of (agent, step), not {callback!r}")
+    seed = _as_seed(seed)
     ends: list[int] = []
     returns: list[float] = []
     with _progress_bar(steps) if progress else contextlib.nullcontext() as bar:
@@ -88,11 +98,11 @@ def evaluate(
     An episode is cut at `max_steps`. That is by default the environment's own time limit or, if it
     declares none, 1,000 steps, so that an endless task still ends.
     """
-    _check_count("episodes", episodes, 1)
+    check_count("episodes", episodes, 1)
     if max_steps is None:
         max_steps = time_limit(env) or ENDLESS_STEPS
-    _check_count("max_steps", max_steps, 1)
-    returns = np.zeros(episodes)
+    check_count("max_steps", max_steps, 1)
+    seed, returns = _as_seed(seed), np.zeros(episodes)
     for episode in range(episodes):
         obs, info = env.reset(seed=seed if episode == 0 else None)
         total = 0.0

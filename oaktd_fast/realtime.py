@@ -1,0 +1,194 @@
+"""A control loop at a fixed rate."""
+
+import contextlib
+import math
+import numbers
+import os
+import reprlib
+import threading
+from collections.abc import Callable
+from time import perf_counter_ns, sleep
+from typing import Any, NamedTuple
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.histogram import Histogram, Timing
+from oaktd_fast.learner import as_flag, as_reward
+from oaktd_fast.saver import Saver
+from oaktd_fast.signals import StopSignals
+from oaktd_fast.training import check_count
+
+__all__ = ["Reading", "Report", "Runner", "Timing"]
+
+
+class Reading(NamedTuple):
+    """What `read` returns. A plain `(obs, reward)` does as well."""
+
+    obs: Any
+    reward: float  # for the action last written
+    terminated: bool = False
+    truncated: bool = False
+    mask: Any = None  # of the actions allowed now
+    applied: Any = None  # the action that the plant really took, if it may not be the one written
+
+
+class Report(NamedTuple):
+    """Totals over all of a Runner's runs."""
+
+    ticks: int
+    missed: int  # periods that ended before their action was written
+    faults: int  # bad readings
+    last_fault: str | None
+    failed_saves: int
+    jitter: Timing  # from when a tick was due until it began
+    compute: Timing  # from the end of `read` to the start of `write`
+    cycle: Timing  # from the start of `read` to the end of `write`
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.ticks:,} ticks, {self.missed:,} missed deadlines, {self.faults:,} faults, "
+            f"{self.failed_saves:,} failed saves",
+            *(f"{name + ':':9}{getattr(self, name)}" for name in ("jitter", "compute", "cycle")),
+        ]
+        return "\n".join(lines + [f"last fault: {self.last_fault}"] * bool(self.faults))
+
+
+def _nanoseconds(name: str, seconds: Any, least: float) -> int:
+    if not isinstance(seconds, numbers.Real) or isinstance(seconds, bool) or not least <= float(seconds) <= 1e9:
+        raise ValueError(f"{name} must be a number of seconds from {least:g} to 1e9, not {seconds!r}")
+    return round(float(seconds) * 1e9)
+
+
+def _as_reading(given: Any) -> Reading:
+    if isinstance(given, Reading):
+        return given
+    if not isinstance(given, tuple) or not 2 <= len(given) <= 4:
+        raise ValueError(f"read gave {reprlib.repr(given)}, not (obs, reward) or a Reading")
+    return Reading(*given)
+
+
+class Runner:
+    """Every `period` seconds: `read()`, let `agent` learn and choose, and `write(action)`.
+
+    `fallback` is written in place of an action after a bad reading or the end of an episode, and
+    whenever `run` ends. With `checkpoint`, the agent is saved there every `save_every` seconds in
+    the background, and when `run` ends. The last `spin` seconds of each wait are spent awake,
+    which trades CPU time for less jitter.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        period: float,
+        read: Callable[[], Any],
+        write: Callable[[Any], Any],
+        fallback: Any,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+        save_every: float = 60.0,
+        spin: float = 0.0,
+    ) -> None:
+        if not isinstance(agent, Agent):
+            raise ValueError(f"agent must be an Agent, not {agent!r}")
+        for name, function in (("read", read), ("write", write)):
+            if not callable(function):
+                raise ValueError(f"{name} must be a function, not {function!r}")
+        self._agent, self._read, self._write, self._fallback = agent, read, write, fallback
+        self._period, self._spin = _nanoseconds("period", period, 1e-6), _nanoseconds("spin", spin, 0)
+        self._checkpoint, self._save_every = checkpoint, _nanoseconds("save_every", save_every, 0)
+        self._jitter, self._compute, self._cycle = Histogram(), Histogram(), Histogram()
+        self._ticks = self._missed = self._faults = self._failed_saves = 0
+        self._last_fault: str | None = None
+        self._driving = False  # whether the last action written was the agent's
+        self._stopping = False
+        self._running = threading.Lock()
+
+    def run(self, ticks: int | None = None) -> Report:
+        """Run for `ticks` ticks, or until `stop`, an exception or a signal."""
+        if ticks is not None:
+            check_count("ticks", ticks, 0)
+        if not self._running.acquire(blocking=False):
+            raise ValueError("this Runner is already running")
+        with contextlib.ExitStack() as ending:  # its callbacks run last to first, each even if another raises
+            ending.callback(self._running.release)
+            signals = ending.enter_context(StopSignals())
+            saver = None
+            try:
+                try:
+                    if self._checkpoint is not None:
+                        saver = ending.enter_context(Saver(self._agent, self._checkpoint))
+                        ending.callback(self._save, saver)
+                    self._loop(math.inf if ticks is None else self._ticks + ticks, signals, saver)
+                finally:
+                    signals.held = True
+            finally:
+                self._driving = self._stopping = False
+                self._write(self._fallback)
+        return self.report()
+
+    def stop(self) -> None:
+        """End `run` before its next tick. Call it from `read`, `write`, a signal handler or any thread."""
+        self._stopping = True
+
+    def report(self) -> Report:
+        """The figures so far. It can be called while the loop runs, and after it has raised."""
+        timings = (histogram.timing() for histogram in (self._jitter, self._compute, self._cycle))
+        return Report(self._ticks, self._missed, self._faults, self._last_fault, self._failed_saves, *timings)
+
+    def _loop(self, last_tick: float, signals: StopSignals, saver: Saver | None) -> None:
+        # Whole nanoseconds, so that deadlines do not drift however long the run.
+        period, due = self._period, perf_counter_ns()
+        next_save = due + self._save_every
+        while self._ticks < last_tick and not self._stopping and not signals.held:
+            began = self._wait_until(due)
+            if self._stopping:
+                break
+            reading = self._read()
+            sensed = perf_counter_ns()
+            action = self._respond(reading)
+            chosen = perf_counter_ns()
+            self._write(action)
+            written = perf_counter_ns()
+
+            self._ticks += 1
+            self._jitter.add(began - due)
+            self._compute.add(chosen - sensed)
+            self._cycle.add(written - began)
+            # Periods that have gone by are dropped, not made up in a burst.
+            slept_through = (began - due) // period
+            overran = (written - due) // period - slept_through
+            self._missed += slept_through + overran
+            due += (slept_through + max(overran, 1)) * period
+            if saver is not None and written >= next_save:
+                self._save(saver)
+                next_save = written + self._save_every
+
+    def _wait_until(self, due: int) -> int:
+        while (now := perf_counter_ns()) < due:
+            if due - now > self._spin:
+                sleep((due - now - self._spin) / 1e9)
+        return now
+
+    def _respond(self, given: Any) -> Any:
+        """The action to write. After the fallback the agent starts afresh, so it never learns across a gap."""
+        agent, driving, self._driving = self._agent, self._driving, False
+        try:
+            obs, reward, terminated, truncated, mask, applied = _as_reading(given)
+            if not math.isfinite(reward := as_reward(reward)):
+                raise ValueError(f"reward is {reward}; it must be finite")
+            if as_flag(terminated, "terminated") | as_flag(truncated, "truncated"):
+                if driving:
+                    agent.end(obs, reward, terminated, mask=None if terminated else mask, applied=applied)
+                return self._fallback
+            action = agent.step(obs, reward, mask=mask, applied=applied) if driving else agent.start(obs, mask=mask)
+        except ValueError as error:
+            self._faults += 1
+            self._last_fault = "read gave no reading" if given is None else str(error)
+            return self._fallback
+        self._driving = True
+        return action
+
+    def _save(self, saver: Saver) -> None:
+        try:
+            saver.save()
+        except OSError:  # of an earlier write, and already logged; a full disk must not stop the plant
+            self._failed_saves += 1
