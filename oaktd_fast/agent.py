@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from oaktd_fast import layout as L
 from oaktd_fast.config import Config
-from oaktd_fast.layout import QUERY, STEP
+from oaktd_fast.layout import MASKED, QUERY, STEP
 from oaktd_fast.learner import FLOATS, Learner, Switch, as_flag, as_reward, ending
 
 
@@ -37,11 +37,16 @@ class Agent(Learner):
 
         `applied` is the action that the plant really took, if that may not be the one last returned.
         """
-        if applied is None and mask is None and type(reward) in FLOATS:
-            index = self._tick(self._address, STEP, reward, obs, None, None)
-            if index >= 0:
-                return index if self._indexed else self._actions.decode(index)
-        return self._actions.decode(self._call(STEP | self._applied(applied), obs, as_reward(reward), None, mask))
+        # This is `_call` written out, since a Python call would be a good part of the whole step.
+        request = STEP if mask is None else STEP | MASKED
+        if applied is not None:
+            request |= self._applied(applied)
+        if type(reward) not in FLOATS:
+            reward = as_reward(reward)
+        index = self._tick(self._address, request, reward, obs, None, mask)
+        if index < 0:
+            index = self._recover(index, request, obs, reward, None, mask)
+        return index if self._indexed else self._actions.decode(index)
 
     def end(self, obs: Any, reward: float, terminated: bool = True, *, mask: Any = None, applied: Any = None) -> None:
         """Learn from an episode's last step. `terminated=False` is a time limit: the value of `obs` still counts."""
@@ -94,9 +99,11 @@ class Agent(Learner):
 
     def act(self, obs: Any, *, mask: Any = None) -> Any:
         """The greedy action."""
-        if mask is None and (index := self._tick(self._address, QUERY, 0.0, obs, None, None)) >= 0:
-            return index if self._indexed else self._actions.decode(index)
-        return self._actions.decode(self._call(QUERY, obs, 0.0, None, mask))
+        request = QUERY if mask is None else QUERY | MASKED
+        index = self._tick(self._address, request, 0.0, obs, None, mask)
+        if index < 0:
+            index = self._recover(index, request, obs, 0.0, None, mask)
+        return index if self._indexed else self._actions.decode(index)
 
     def q_values(self, obs: Any) -> NDArray[np.float64]:
         """The value of each action."""

@@ -30,14 +30,21 @@ def directories() -> list[Path]:
     """Where cache files are looked for, and written, in order of preference."""
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR) / "oaktd_fast"]
-    return [_PACKAGE / "__pycache__", Path(user_cache_dir("oaktd_fast", appauthor=False))]
+    personal = Path(user_cache_dir("oaktd_fast", appauthor=False))  # "~/..." as it stands, for a user with no home
+    return [_PACKAGE / "__pycache__", *([personal] if personal.is_absolute() else [])]
+
+
+def _hash_sources() -> str:
+    sources = [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py"))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+_SOURCES = _hash_sources()  # as imported: an upgrade may replace the files under a running process
 
 
 def file_name(dtype: str, general: bool) -> str:
     versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
-    key = hashlib.sha256(repr((versions, jit.target(), str(numba.config.OPT))).encode())
-    for source in [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py"))]:
-        key.update(source.read_bytes())
+    key = hashlib.sha256(repr((versions, jit.target(), str(numba.config.OPT), _SOURCES)).encode())
     return f"{'general' if general else 'default'}-{dtype}-{key.hexdigest()[:20]}.nbc"
 
 
@@ -75,7 +82,7 @@ def build(dtype: str, general: bool) -> tuple[CompileResult, Path | None]:
     name = file_name(dtype, general)
     if found := _read(name):
         return found
-    from oaktd_fast.kernels.entry import compile_for  # a cached start never imports the kernels
+    from oaktd_fast.kernels.entry import compile_for  # not needed until an agent is made
 
     result = compile_for(dtype, general)
-    return result, _write(name, result)
+    return result, _write(name, result) if _hash_sources() == _SOURCES else None

@@ -15,6 +15,7 @@ from oaktd_fast import layout as L
 from oaktd_fast.atomic import write_atomically
 from oaktd_fast.config import Config, config_from
 from oaktd_fast.spaces import (
+    INTEGERS,
     Actions,
     Description,
     Observations,
@@ -28,7 +29,7 @@ FLOATS = frozenset({float, np.float64, np.float32})  # rewards that compiled cod
 
 
 def as_reward(reward: Any) -> float:
-    if type(reward) in FLOATS or (type(reward) is int and abs(reward) < 1 << 1000):
+    if type(reward) in FLOATS or (type(reward) in INTEGERS and -(1 << 62) < reward < 1 << 62):
         return float(reward)
     return float(as_numbers(reward, "reward", ()))
 
@@ -36,6 +37,8 @@ def as_reward(reward: Any) -> float:
 def as_flag(value: Any, name: str) -> bool:
     if value is True or value is False:
         return value
+    if type(value) is np.bool_:
+        return bool(value)
     if (number := float(as_numbers(value, name, ()))) not in (0, 1):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(number)
@@ -65,7 +68,18 @@ class Switch:
 class Learner:
     """The base of both agents. Calls to one agent must not overlap, so give each thread its own or a lock."""
 
-    __slots__ = ("__weakref__", "_actions", "_address", "_buffer", "_indexed", "_observations", "_plan", "_tick")
+    __slots__ = (
+        "__weakref__",
+        "_actions",
+        "_address",
+        "_buffer",
+        "_indexed",
+        "_observations",
+        "_plan",
+        "_tick",
+        "_write_origin",
+        "_write_reading",
+    )
     _LOOKAHEAD: ClassVar[bool]
 
     learning = Switch("While False, no weight, centre or scale changes.")
@@ -75,7 +89,7 @@ class Learner:
         config = Config() if config is None else config
         if not isinstance(config, Config):
             raise ValueError(f"config must be a Config, not {config!r}")
-        if seed is not None and (not isinstance(seed, numbers.Integral) or seed < 0):
+        if seed is not None and (not isinstance(seed, numbers.Integral) or isinstance(seed, bool) or seed < 0):
             raise ValueError(f"seed must be a whole number from 0 up, or None for a random one, not {seed!r}")
         self._design(describe_observations(observation_space), describe_actions(action_space), config)
         self._allocate(seed, declared_bounds(observation_space))
@@ -93,17 +107,23 @@ class Learner:
         if not self._observations.is_vector:
             self._buffer["array_type"] = 0  # so that every observation comes back to be flattened
         self._address, self._tick = self._buffer.address, self._plan.build().entry_point
+        self._write_reading = self._observations.writer(self._buffer["reading"])
+        self._write_origin = self._observations.writer(self._buffer["origin"])
 
     def _call(self, request: int, obs: Any, reward: float = 0.0, origin: Any = None, mask: Any = None) -> int:
         """Make one compiled call, with whatever conversion its arguments need. Return an action's index."""
         if mask is not None:
             request |= L.MASKED
         status = self._tick(self._address, request, reward, obs, origin, mask)
+        return status if status >= 0 else self._recover(status, request, obs, reward, origin, mask)
+
+    def _recover(self, status: int, request: int, obs: Any, reward: float, origin: Any, mask: Any) -> int:
+        """Follow up a call that gave no action: convert what it could not read and call again, or raise."""
         if status == L.UNREAD:
             update = request & L.OPERATION == L.UPDATE
             if update:
-                self._buffer["origin"] = self._observations.flatten(origin)
-            self._buffer["reading"] = self._observations.flatten(obs, "next observation" if update else "observation")
+                self._write_origin(origin, "observation")
+            self._write_reading(obs, "next observation" if update else "observation")
             if mask is not None:
                 self._buffer["mask"] = self._actions.mask(mask)
             status = self._tick(self._address, request | L.STAGED, reward, None, None, None)
@@ -111,16 +131,20 @@ class Learner:
             raise self._error(status, request, reward)
         return status
 
+    def _requirement(self) -> str:
+        if self._buffer["input_limit"] != memory.RAW_LIMIT:
+            return "it must be finite"
+        return f"it must be finite and within ±{memory.RAW_LIMIT:g}, since this method does not scale it"
+
     def _error(self, status: int, request: int, reward: float) -> ValueError:
-        limit = float(self._buffer["input_limit"])
-        need = f"within ±{limit:g}, since this method does not scale it" if limit == memory.RAW_LIMIT else ""
+        limit, need = float(self._buffer["input_limit"]), self._requirement()
         if status in (L.BAD_READING, L.BAD_ORIGIN):
             values = self._buffer["reading" if status == L.BAD_READING else "origin"]
             k = int(np.argmin(np.abs(values) <= limit))
             what = "next " if status == L.BAD_READING and request & L.OPERATION == L.UPDATE else ""
-            return ValueError(f"{what}observation has {values[k]} at sensor {k}; it must be finite {need}".strip())
+            return ValueError(f"{what}observation has {values[k]} at sensor {k}; {need}")
         messages = {
-            L.BAD_REWARD: f"reward is {reward}; it must be finite {need}".strip(),
+            L.BAD_REWARD: f"reward is {reward}; {need}",
             L.BAD_MASK: f"mask must hold only 0 and 1, not {self._buffer['mask']}",
             L.EMPTY_MASK: "mask is empty: it must allow at least one action",
             L.BAD_ACTION: f"action is out of range; there are {self._actions.count} actions",
@@ -138,15 +162,22 @@ class Learner:
         rewards, flags = as_numbers(rewards, "rewards", (count,)), np.zeros(count)
         for name, values in (("obs", before), ("next_obs", after), ("rewards", rewards)):
             if len(bad := np.argwhere(~(np.abs(values) <= self._buffer["input_limit"]))):
-                raise ValueError(f"{name} has {values[tuple(bad[0])]} in row {bad[0][0]}; it must be finite")
+                raise ValueError(f"{name} has {values[tuple(bad[0])]} in row {bad[0][0]}; {self._requirement()}")
         for name, bit, given in zip(("terminated", "truncated"), (L.TERMINATED, L.TRUNCATED), ends, strict=True):
             values = np.zeros(count) if given is None else as_numbers(given, name, (count,))
             if not np.isin(values, (0, 1)).all():
                 raise ValueError(f"{name} must hold only True and False")
             flags += bit * values
         table = np.ascontiguousarray(np.column_stack([before, after, actions, rewards, flags, np.zeros(count)]))
+        # Only the textbook updates can diverge, and so fail with part of the log learnt.
+        intact = self._buffer.words.copy() if self._buffer["textbook"] else None
         self._buffer["log"] = table.ctypes.data
-        self._call(L.REPLAY | L.STAGED | count << L.ACTION_SHIFT, None)
+        try:
+            self._call(L.REPLAY | L.STAGED | count << L.ACTION_SHIFT, None)
+        except ValueError:
+            if intact is not None:
+                self._buffer.words[:] = intact
+            raise
         return table[:, -1].copy()
 
     def act(self, obs: Any, *, mask: Any = None) -> Any:
@@ -257,7 +288,7 @@ class Learner:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """The agent in a checkpoint. It continues exactly where the saved one was."""
-        with open(path, "rb") as file:
+        with open(os.fspath(path), "rb") as file:
             return cls._read(file, os.fspath(path))
 
     @classmethod

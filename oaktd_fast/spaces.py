@@ -8,7 +8,7 @@ import itertools
 import math
 import numbers
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from oaktd_fast.config import MAX_ACTIONS, MAX_SENSORS
 
 Description = dict[str, Any]
+INTEGERS = frozenset({int, np.int64, np.int32})
 
 
 def as_numbers(value: Any, what: str, shape: tuple[int, ...] | None = None) -> NDArray[np.float64]:
@@ -49,6 +50,11 @@ def _is_count(space: Any) -> bool:
     return isinstance(space, numbers.Integral) and not isinstance(space, bool)
 
 
+def _check_axes(count: int) -> None:
+    if not 1 <= count <= MAX_ACTIONS:
+        raise ValueError(f"an action space must have from 1 to {MAX_ACTIONS} axes, not {count}")
+
+
 def _describe(space: Any, role: str) -> Description:
     from gymnasium import spaces
 
@@ -61,6 +67,7 @@ def _describe(space: Any, role: str) -> Description:
     if role == "action":
         if not isinstance(space, spaces.Box):
             raise ValueError(f"unsupported action space {space!r}; use a count, Discrete, MultiDiscrete or Box")
+        _check_axes(space.low.size)
         if not space.is_bounded():
             raise ValueError(f"unsupported action space {space!r}; a grid of actions needs finite bounds")
         return {"type": "box", "low": space.low.tolist(), "high": space.high.tolist(), "dtype": str(space.dtype)}
@@ -93,7 +100,10 @@ def declared_bounds(space: Any) -> tuple[NDArray[np.float64], NDArray[np.float64
 def _size(space: Description) -> int:
     if "parts" in space:
         return sum(map(_size, space["parts"]))
-    return math.prod(space["shape"]) if space["type"] == "box" else int(np.sum(space["n"], dtype=object))
+    sizes = space["shape"] if space["type"] == "box" else np.ravel(space["n"]).tolist()
+    if not all(type(size) is int and size >= 0 for size in sizes):
+        raise ValueError(f"the numbers of sensors must be whole and positive, not {reprlib.repr(sizes)}")
+    return math.prod(sizes) if space["type"] == "box" else sum(sizes)
 
 
 def _wide_space(space: Description) -> Any:
@@ -126,6 +136,50 @@ def _checked(space: Description, obs: Any, what: str) -> Any:
         members = _members(space, obs, what)
         return [_checked(part, member, what) for part, member in zip(space["parts"], members, strict=True)]
     return as_numbers(obs, what, tuple(space["shape"])) if space["type"] == "box" else _as_choices(obs, what, space)
+
+
+def _shortcut(space: Description, row: NDArray[np.float64]) -> Callable[[Any], bool]:
+    """A function that flattens into `row` the forms that environments give, and returns False for any other.
+
+    It has the same result as Gymnasium's flattening, in a small part of the time.
+    """
+    if space["type"] == "box":
+        shape, shaped = tuple(space["shape"]), row.reshape(space["shape"])
+
+        def copy_array(obs: Any) -> bool:
+            if type(obs) is not np.ndarray or obs.shape != shape or obs.dtype.kind not in "fiub":
+                return False
+            shaped[...] = obs
+            return True
+
+        return copy_array
+    if space["type"] == "discrete":
+        start, stop = space["start"], space["start"] + space["n"]
+
+        def copy_choice(obs: Any) -> bool:
+            if type(obs) not in INTEGERS or not start <= obs < stop:
+                return False
+            row.fill(0)
+            row[int(obs) - start] = 1
+            return True
+
+        return copy_choice
+    if space["type"] == "multi_discrete":
+        return lambda obs: False
+    rows = np.split(row, list(itertools.accumulate(map(_size, space["parts"]))))
+    keys = space.get("keys", range(len(space["parts"])))
+    parts = list(zip(keys, map(_shortcut, space["parts"], rows), strict=True))
+    container: Any = dict if space["type"] == "dict" else tuple
+
+    def copy_parts(obs: Any) -> bool:
+        if type(obs) is not container or len(obs) != len(parts):
+            return False
+        for key, copy in parts:  # noqa: SIM110 (a generator would double the time)
+            if not copy(obs.get(key) if container is dict else obs[key]):
+                return False
+        return True
+
+    return copy_parts
 
 
 def _unbatch(space: Description, obs: Any) -> list[Any] | None:
@@ -163,6 +217,16 @@ class Observations:
         member = _checked(self.description, obs, what)
         return member.ravel() if self._wide is None else np.asarray(self._flatten(self._wide, member))
 
+    def writer(self, row: NDArray[np.float64]) -> Callable[[Any, str], None]:
+        """A function of `(obs, what)` that flattens into `row`."""
+        shortcut = _shortcut(self.description, row)
+
+        def write(obs: Any, what: str) -> None:
+            if not shortcut(obs):
+                row[...] = self.flatten(obs, what)
+
+        return write
+
     def unbatch(self, obs: Any) -> list[Any] | None:
         """The observations in a batch as vector environments make it, or None if `obs` is a single one."""
         return _unbatch(self.description, obs)
@@ -170,7 +234,14 @@ class Observations:
     def flatten_all(self, batch: Any, what: str) -> NDArray[np.float64]:
         """A row of sensors for each observation in a sequence."""
         if self.description["type"] != "box":
-            return np.array([self.flatten(obs, what) for obs in batch], np.float64).reshape(-1, self.size)
+            if isinstance(batch, Mapping | str) or not np.iterable(batch):
+                raise ValueError(f"{what} must be a sequence of observations, not {reprlib.repr(batch)}")
+            row, rows = np.zeros(self.size), []
+            write = self.writer(row)
+            for number, obs in enumerate(batch):
+                write(obs, f"row {number} of {what}")
+                rows.append(row.copy())
+            return np.reshape(rows, (-1, self.size))
         array = as_numbers(batch, what)
         if array.shape != (0,) and (array.ndim == 0 or list(array.shape[1:]) != self.description["shape"]):
             raise ValueError(f"{what} has shape {array.shape}; expected rows of {tuple(self.description['shape'])}")
@@ -182,35 +253,43 @@ class Actions:
 
     def __init__(self, description: Description, levels: int) -> None:
         self.description = description
+        _check_axes(np.size(description["low" if description["type"] == "box" else "n"]))
         if description["type"] == "box":
             self._low, self._high = (np.asarray(description[end], np.float64) for end in ("low", "high"))
             self._dtype: np.dtype[Any] = np.dtype(description["dtype"])
-            ends = itertools.islice(zip(self._low.flat, self._high.flat, strict=True), MAX_ACTIONS)
-            grids = [np.linspace(low, high, levels) for low, high in ends]
+            grids = [np.linspace(low, high, levels) for low, high in zip(self._low.flat, self._high.flat, strict=True)]
             self._axes = [np.unique(g if self._dtype.kind == "f" else g.round()) for g in grids]
             self._shape, self._counts = self._low.shape, [len(axis) for axis in self._axes]
         else:
             self._shape, self._counts = np.shape(description["n"]), np.ravel(description["n"]).tolist()
         self.count = math.prod(self._counts)
         if not 1 <= self.count <= MAX_ACTIONS:
+            count = self.count if self.count < 10**18 else "over 10^18"
             advice = "; lower action_levels" if description["type"] == "box" else ""
-            raise ValueError(f"there must be from 1 to {MAX_ACTIONS} actions, not {reprlib.repr(self.count)}{advice}")
+            raise ValueError(f"there must be from 1 to {MAX_ACTIONS} actions, not {count}{advice}")
         if description["type"] != "box":
             self._dtype = np.dtype(np.int64)
             self._axes = [x + np.arange(n) for x, n in zip(np.ravel(description["start"]), self._counts, strict=True)]
         self.table = np.array(list(itertools.product(*self._axes)), self._dtype).reshape(self.count, *self._shape)
-        self.is_index = description["type"] == "discrete" and description["start"] == 0
+        self._start = description["start"] if description["type"] == "discrete" else None
+        self.is_index = self._start == 0
+        self._indices = {action.tobytes(): index for index, action in enumerate(self.table)}
 
     def decode(self, index: int) -> Any:
         """The action with this index: an int, or a new array."""
-        if self.description["type"] == "discrete":
-            return index + self.description["start"]
+        if self._start is not None:
+            return index + self._start
         return self.table[index, ...].copy()
 
     def encode(self, action: Any, what: str = "action") -> int:
         """The index of an action. In a Box, that of the nearest point of the grid."""
-        if self.is_index and type(action) in (int, np.int64) and 0 <= action < self.count:
-            return int(action)
+        if type(action) in INTEGERS:
+            if self._start is not None and 0 <= (index := int(action) - self._start) < self.count:
+                return index
+        elif type(action) is np.ndarray and action.dtype == self._dtype and action.shape == self._shape:
+            index = self._indices.get(action.tobytes(), -1)
+            if index >= 0:
+                return index
         if self.description["type"] == "box":
             value = as_numbers(action, what)
             value = value.reshape(self._shape) if value.size == 1 == self._low.size else value
@@ -230,6 +309,8 @@ class Actions:
         values = as_numbers(actions, "actions")
         if values.ndim == 0:
             raise ValueError(f"actions must have a row for each transition, not {actions!r}")
+        if not len(values):
+            return np.zeros(0, np.int64)
         distinct, rows = np.unique(values, axis=0, return_inverse=True)
         return np.array([self.encode(action) for action in distinct])[rows.ravel()]
 
