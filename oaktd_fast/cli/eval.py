@@ -1,0 +1,34 @@
+"""`oaktd eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.cli import tasks
+from oaktd_fast.cli.run_directory import find_checkpoint
+from oaktd_fast.training import check_count
+
+
+def run(
+    checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")],
+    env_id: Annotated[str, tyro.conf.arg(metavar="ENV_ID")],
+    /,
+    episodes: int | None = None,
+    seed: int = 1,
+) -> None:
+    """Print the score of a checkpoint's greedy policy.
+
+    Args:
+        checkpoint: A checkpoint, or the --out directory of a run.
+        env_id: Such as CartPole-v1, or module:Name-v0 to import the module first.
+        episodes: Episodes to score, by default 100. With no time limit, stretches of 1,000 steps: 10.
+        seed: For the environment. `oaktd train --seed S` scores with S + 1.
+    """
+    check_count("--seed", seed, 0)
+    check_count("--episodes", 1 if episodes is None else episodes, 1)
+    agent = Agent.load(find_checkpoint(checkpoint))
+    with tasks.make_env(env_id) as env:
+        tasks.check_fit(agent, env, env_id)
+        print(tasks.score(agent, env, episodes, seed))

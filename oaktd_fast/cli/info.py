@@ -1,0 +1,42 @@
+"""`oaktd info`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.checkpoint import decode
+from oaktd_fast.cli.run_directory import find_checkpoint
+from oaktd_fast.value_agent import ValueAgent
+
+_SWITCHES = ("learning", "exploring", "imitating")
+
+
+def run(checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")], /) -> None:
+    """Check a checkpoint and describe it. The output is also a settings file for `oaktd train --config`.
+
+    Args:
+        checkpoint: A checkpoint, or the --out directory of a run.
+    """
+    path = find_checkpoint(checkpoint)
+    with open(path, "rb") as file:
+        header, arrays = decode(file, str(path))
+    agent = (ValueAgent if header.get("agent") == "ValueAgent" else Agent)._from_parts(header, arrays, str(path))
+    facts = {
+        "agent": f"{header['agent']}, format version {header['version']}",
+        "sensors": f"{agent._observations.size}, from {json.dumps(header['observation_space'])}",
+        "actions": f"{agent._actions.count}, from {json.dumps(header['action_space'])}",
+        "steps": agent.steps,
+        "glitches": agent.glitches,
+        "centres": len(agent.centers),
+        "relevance": " ".join(f"{share:.2f}" for share in agent.relevance),
+        "switches": ", ".join(f"{name} {'on' if arrays[name] else 'off'}" for name in _SWITCHES),
+    }
+    for name, fact in facts.items():
+        print(f"# {name}: {fact}")
+    for name, value in dataclasses.asdict(agent.config).items():
+        if value is not None:
+            print(f"{name} = {json.dumps(value)}")

@@ -1,0 +1,44 @@
+"""Config's fields as flags, and their merging with a settings file."""
+
+import dataclasses
+import typing
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+
+from oaktd_fast.config import Config, config_from
+from oaktd_fast.settings_file import read_toml
+
+
+def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
+    hint = "" if field.default is None else f"(default: {field.default})"
+    kind: Any = tyro.conf.DisallowNone[typing.cast(Any, field.type) | None]  # type: ignore[misc]
+    return field.name, Annotated[kind, tyro.conf.arg(help_behavior_hint=hint, prefix_name=False)], None
+
+
+# A flag that was not given is None, so one that equals the default still overrides the file.
+# Deriving from Config lets tyro find the help of each field.
+SettingFlags: Any = dataclasses.make_dataclass(
+    "SettingFlags",
+    [_flag(field) for field in dataclasses.fields(Config)],
+    bases=(Config,),
+    namespace={"__post_init__": lambda self: None, "__doc__": "The fields of Config.", "__module__": __name__},
+    frozen=True,
+    kw_only=True,
+)
+NO_FLAGS = SettingFlags()
+
+
+def resolve(flags: Any, file: Path | None, saved: Config | None = None) -> Config:
+    """The Config from `flags` over `file`. Given a checkpoint's Config, they may only agree with it."""
+    flagged = {name: value for name, value in dataclasses.asdict(flags).items() if value is not None}
+    filed = {} if file is None else read_toml(file)
+    given, kept = filed | flagged, {} if saved is None else dataclasses.asdict(saved)
+    if changed := [name for name in given if name in kept and given[name] != kept[name]]:
+        conflicts = "; ".join(f"{name} is {kept[name]!r} there, not {given[name]!r}" for name in changed)
+        raise ValueError(f"--resume cannot change the checkpoint's settings: {conflicts}")
+    try:
+        return config_from(kept | given)
+    except ValueError as error:
+        raise ValueError(f"{error} (settings from {file}{' and flags' * bool(flagged)})" if filed else error) from None

@@ -1,0 +1,106 @@
+"""`oaktd train`."""
+
+import math
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from oaktd_fast.agent import Agent
+from oaktd_fast.cli import run_directory, tasks
+from oaktd_fast.cli.run_directory import CHECKPOINT, CurveRecorder
+from oaktd_fast.cli.setting_flags import NO_FLAGS, SettingFlags, resolve
+from oaktd_fast.signals import StopSignals
+from oaktd_fast.training import check_count, train
+
+_CHECK_PERIOD = 100  # steps between looks at the clock
+
+
+def run(
+    env_id: Annotated[str, tyro.conf.arg(metavar="ENV_ID")],
+    /,
+    steps: int = 100_000,
+    seed: int = 0,
+    out: Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    save_every: float = 60.0,
+    episodes: int | None = None,
+    progress: bool = True,
+    config: Path | None = None,
+    settings: SettingFlags = NO_FLAGS,
+) -> None:
+    """Learn to control a Gymnasium environment, and print the score of the greedy policy.
+
+    Args:
+        env_id: Such as CartPole-v1, or module:Name-v0 to import the module first.
+        steps: Steps to learn for. With --resume, further steps.
+        seed: For the agent and the environment.
+        out: A directory for agent.npz, curve.csv and, with matplotlib, curve.png.
+        resume: Continue the run in --out, with its settings.
+        overwrite: Replace the run in --out.
+        save_every: Seconds between saves to --out.
+        episodes: Episodes in the final score, by default 100. With no time limit, stretches of 1,000 steps: 10.
+        progress: Show a progress bar on standard error.
+        config: A TOML file of settings. Flags take precedence.
+    """
+    check_count("--steps", steps, 0)
+    check_count("--seed", seed, 0)
+    check_count("--episodes", 1 if episodes is None else episodes, 1)
+    if math.isnan(save_every) or save_every < 0:
+        raise ValueError(f"--save-every must be a number of seconds from 0 up, not {save_every}")
+    if resume and overwrite:
+        raise ValueError("give --resume or --overwrite, not both")
+    saved, rows = None, []
+    if resume:
+        if out is None or not (out / CHECKPOINT).exists():
+            raise ValueError(f"--resume needs --out DIR, with the {CHECKPOINT} of an earlier run in it")
+        saved, rows = Agent.load(out / CHECKPOINT), run_directory.read_curve(out)
+    elif out is not None and not overwrite:
+        run_directory.check_unused(out)
+    chosen = resolve(settings, config, None if saved is None else saved.config)
+
+    with tasks.make_env(env_id) as env:
+        agent = Agent(env.observation_space, env.action_space, chosen, seed) if saved is None else saved
+        tasks.check_fit(agent, env, env_id)
+        # A resumed run takes a new seed, or it would meet the first run's episodes again.
+        done = max(agent.steps, rows[-1][0] if rows else 0)
+        if out is None:
+            train(agent, env, steps, seed, progress=progress)
+        else:
+            run_directory.prepare(out)
+            _train_and_save(agent, CurveRecorder(env, rows, done), steps, seed + done, out, save_every, progress)
+            run_directory.draw(out, rows, env_id)
+        print(tasks.score(agent, env, episodes, seed + 1))
+
+
+def _train_and_save(
+    agent: Agent, env: CurveRecorder, steps: int, seed: int, out: Path, save_every: float, progress: bool
+) -> None:
+    """Train, saving now and then, and once more however the training ends."""
+    first, last_save, finished = env.steps, time.monotonic(), False
+
+    def keep_up(*_: object) -> bool:
+        nonlocal last_save
+        if time.monotonic() - last_save >= save_every:
+            try:
+                run_directory.save(out, agent, env.rows)
+            except OSError as error:  # stopping would lose all that was learnt since the last save
+                print(f"\ncould not save, and will try again: {error}", file=sys.stderr)
+            last_save = time.monotonic()
+        return not signals.held
+
+    with StopSignals() as signals:
+        try:
+            try:
+                train(agent, env, steps, seed, callback=keep_up, every=_CHECK_PERIOD, progress=progress)
+                finished = True
+            finally:
+                signals.held = True
+        finally:
+            if finished or env.steps > first:  # a run that failed at once replaces nothing
+                run_directory.save(out, agent, env.rows)
+                (out / run_directory.PICTURE).unlink(missing_ok=True)  # it shows an earlier curve
+                print(f"saved {out / CHECKPOINT} at step {env.steps}", file=sys.stderr)
