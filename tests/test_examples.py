@@ -1,0 +1,37 @@
+"""Runs every script in examples/. To add one, add its row to EXAMPLES."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+from driving import ROOT, python
+
+
+class Example(NamedTuple):
+    arguments: str  # that make it quick
+    prints: str  # a regular expression that its output must hold
+    needs: str | None = None  # an optional module
+
+
+EXAMPLES = {
+    "baird.py": Example("", r"gtd2 +\d"),
+    "quickstart.py": Example("--steps 10000", r"mean return after: (\d{3}|[5-9]\d)\."),
+    "supervisor.py": Example(
+        "--steps 5000",
+        r"(?s) 0 forbidden.*usual room: thermostat drove 0 .*freezing room: thermostat drove 1000 ",
+    ),
+    "loopback.py": Example("--seconds 1 --checkpoint agent.npz", r"1,000 ticks, .* [1-9]\d{0,2} faults, 0 failed"),
+}
+
+
+def test_every_example_has_a_row():
+    assert {script.name for script in (ROOT / "examples").glob("*.py")} == set(EXAMPLES)
+
+
+@pytest.mark.parametrize("script", EXAMPLES)
+def test_example(script, tmp_path):
+    example = EXAMPLES[script]
+    if example.needs:
+        pytest.importorskip(example.needs)
+    output = python(ROOT / "examples" / script, *example.arguments.split(), cwd=tmp_path).stdout
+    assert re.search(example.prints, output), output

@@ -1,0 +1,139 @@
+"""Starting up from an installed wheel, outside the checkout, with whatever cache a device has."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from driving import ROOT, environment, python
+
+from oaktd_fast import cache
+from oaktd_fast.cli import main
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX users and modes")
+
+# Root can write anywhere, so it gives up its rights, once it has imported what only it may be able to read.
+START = """if True:
+    import os, sys
+    from oaktd_fast import Agent, cache
+    writes, write = [], cache._write
+    cache._write = lambda *what: writes.append(what) or write(*what)
+    if os.getuid() == 0 and "unprivileged" in sys.argv:
+        cache.numba.njit(lambda: 0)()
+        os.setgroups([]), os.setgid(54321), os.setuid(54321)
+    agent = Agent(4, 2)
+    agent.start([0, 1, 2, 3]), agent.step([1, 2, 3, 4], 1)
+    assert agent.steps == 1 and cache.__file__.startswith(os.environ["PYTHONPATH"])
+    assert not {"gymnasium", "tyro", "tqdm", "matplotlib"} & set(sys.modules)
+    print("compiled" if writes else "cached")"""
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("wheel")
+    python("-m", "hatchling", "build", "--target", "wheel", "--directory", directory, cwd=ROOT)
+    return next(directory.glob("*.whl"))
+
+
+@pytest.fixture
+def site(wheel):
+    """The wheel, unpacked where any user can read it, with no cache."""
+    with tempfile.TemporaryDirectory() as directory, zipfile.ZipFile(wheel) as archive:
+        archive.extractall(directory)
+        os.chmod(directory, 0o755)
+        yield Path(directory).resolve()
+
+
+def on_device(site, **changes):
+    variables = {"PYTHONPATH": site, "HOME": site / "home", "XDG_CACHE_HOME": None, "NUMBA_CACHE_DIR": None}
+    return {"cwd": site, "env": environment(**variables | changes)}
+
+
+def fill(directory):
+    """Copy in this process's cache file, which saves a compile."""
+    directory.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(cache.build("float32", False)[1], directory))
+
+
+def make_read_only(site):
+    for path in [site, *site.rglob("*")]:
+        path.chmod(0o555)
+
+
+def test_the_installed_command_trains_outside_the_checkout(wheel, tmp_path):
+    python("-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-compile", "--target", tmp_path, wheel)
+    assert (tmp_path / "oaktd_fast" / "py.typed").exists()
+    filled, oaktd = fill(tmp_path / "oaktd_fast" / "__pycache__"), tmp_path / "bin" / "oaktd"
+    assert python(oaktd, "warmup", "--default-only", **on_device(tmp_path)).stdout == f"{filled}\n"
+    assert python(oaktd, "train", "CartPole-v1", "--steps", 100, **on_device(tmp_path)).stdout.startswith("mean return")
+
+
+def test_a_read_only_install_uses_the_cache_of_its_image(site):
+    fill(site / "oaktd_fast" / "__pycache__")
+    make_read_only(site)
+    done = python("-c", START, "unprivileged", **on_device(site))
+    assert (done.stdout, done.stderr) == ("cached\n", "")
+
+
+def test_a_read_only_install_with_no_home_and_damaged_caches_still_runs(site):
+    fill(site / "oaktd_fast" / "__pycache__").write_bytes(b"")  # as after a power cut
+    cut = fill(site / "home" / ".cache" / "oaktd_fast")
+    cut.write_bytes(cut.read_bytes()[:-100])
+    make_read_only(site)
+    done = python("-c", START, "unprivileged", **on_device(site))
+    assert done.stdout == "compiled\n"
+    assert "oaktd warmup" in done.stderr
+
+
+def test_two_processes_repair_a_corrupt_cache_at_once(site):
+    corrupt = fill(site / "cache" / "oaktd_fast")
+    data = bytearray(corrupt.read_bytes())
+    data[len(data) // 2] ^= 1
+    corrupt.write_bytes(data)
+    device = on_device(site, NUMBA_CACHE_DIR=site / "cache")
+    with subprocess.Popen([sys.executable, "-c", START], **device) as other:
+        assert python("-m", "oaktd_fast", "warmup", "--default-only", **device).stdout == f"{corrupt}\n"
+    assert other.returncode == 0
+    assert python("-c", START, **device).stdout == "cached\n"
+    assert list(corrupt.parent.iterdir()) == [corrupt]
+
+
+def test_an_edit_to_any_kernel_changes_the_key(site, monkeypatch):
+    monkeypatch.setattr(cache, "_PACKAGE", site / "oaktd_fast")
+    names = {cache.file_name("float32", False)}
+    sources = [site / "oaktd_fast" / "layout.py", *site.glob("oaktd_fast/kernels/*.py")]
+    for source in sources:
+        source.write_bytes(source.read_bytes() + b"#")
+        monkeypatch.setattr(cache, "_SOURCES", cache._hash_sources())
+        names.add(cache.file_name("float32", False))
+    assert len(names) == len(sources) + 1
+
+
+def test_the_cache_moves_on_to_the_next_directory_and_makes_it(tmp_path, monkeypatch):
+    result, _ = cache.build("float32", False)
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(cache, "directories", lambda: [tmp_path / "file" / "cache", tmp_path / "new" / "cache"])
+    assert cache._read("name") is None
+    assert cache._write("name", cache.jit.compile_entry(lambda: 7, result.signature.return_type())) is not None
+    restored, path = cache._read("name")
+    assert (restored.entry_point(), path) == (7, tmp_path / "new" / "cache" / "name")
+
+
+def test_a_user_with_no_home_gets_no_cache_in_the_working_directory(monkeypatch):
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)  # as with no HOME and no entry in /etc/passwd
+    monkeypatch.setattr(cache.numba.config, "CACHE_DIR", "")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    assert [directory.name for directory in cache.directories()] == ["__pycache__"]
+
+
+def test_warmup_builds_everything_and_fails_if_it_cannot_write(monkeypatch, capsys):
+    monkeypatch.setattr(cache, "build", lambda *build: (None, cache.file_name(*build)))
+    assert main(["warmup"]) == 0
+    assert len(set(capsys.readouterr().out.split())) == 4
+    monkeypatch.setattr(cache, "build", lambda *build: (None, None))
+    assert main(["warmup"]) == 2
+    assert "NUMBA_CACHE_DIR" in capsys.readouterr().err
