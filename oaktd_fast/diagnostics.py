@@ -1,6 +1,5 @@
 """Measures of how an agent generalises. None of them changes the agent."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast import layout as L
+from oaktd_fast import memory
 from oaktd_fast.agent import Agent
 from oaktd_fast.spaces import as_numbers
 from oaktd_fast.value_agent import ValueAgent
@@ -42,6 +42,15 @@ def _features(agent: Agent | ValueAgent, readings: Array) -> Array:
     return np.array([_query(agent, reading)[2].astype(np.float64) for reading in readings])
 
 
+def _twin(agent: Agent | ValueAgent) -> Agent | ValueAgent:
+    """A copy that learns as `agent` would. Unlike `copy.deepcopy`, it makes no checkpoint and leaves the model out."""
+    twin = object.__new__(type(agent))
+    twin._design(agent._observations.description, agent._actions.description, agent.config)
+    twin._allocate(0)
+    memory.restore(twin._buffer, memory.saved_views(agent._buffer))
+    return twin
+
+
 def _weight_change(before: Agent | ValueAgent, after: Agent | ValueAgent) -> Array:
     """What an update did to the fast weights of the features that `before` has, a row for each head."""
     fixed, n = int(before._buffer["fixed"]), int(before._buffer["n"])
@@ -69,7 +78,7 @@ def interference(
     parts = ("obs", *(["action"] if isinstance(agent, Agent) else []), "reward", "next_obs", "terminated")
     if not isinstance(transition, Sequence) or len(transition) != len(parts):
         raise ValueError(f"transition must be ({', '.join(parts)})")
-    updated = copy.deepcopy(agent)
+    updated = _twin(agent)
     updated.learning = True
     updated.update(*transition)
     change, result = _weight_change(agent, updated), np.empty(len(readings))

@@ -1,4 +1,3 @@
-import copy
 import itertools
 
 import numpy as np
@@ -31,8 +30,8 @@ def test_interference_by_hand():
 
 @pytest.mark.parametrize("features", ["attention", "kernel", "selective", "relu", "tiles"])
 def test_interference_follows_the_papers_two_formulas(features):
-    agent, transition = taught(ValueAgent, Config.paper(features=features, sigma=0.3, mu1=0.2))
-    updated = copy.deepcopy(agent)
+    config = Config.paper(features=features, sigma=0.3, mu1=0.2)
+    (agent, transition), (updated, _) = taught(ValueAgent, config), taught(ValueAgent, config)
     delta = updated.update(*transition)
     before, after = (TARGETS - [a.value(state) for state in STATES] for a in (agent, updated))
     overlap = diagnostics.overlap(agent, [transition[0]], STATES)[0]

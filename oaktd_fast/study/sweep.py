@@ -42,7 +42,8 @@ def conduct(study: Study, folder: Path, workers: Workers) -> int:
     outcomes = complete(order, folder, workers, progress=True)
     groups = store.load_groups(folder)
     write_atomically(folder / "summary.csv", summary.as_csv(groups).encode())
-    print(summary.as_table(groups))
+    encoding = sys.stdout.encoding or "utf-8"  # redirected on Windows, it cannot hold every name
+    print(summary.as_table(groups).encode(encoding, "backslashreplace").decode(encoding))
     seconds = sum(outcome.cpu_seconds for outcome in outcomes.values() if isinstance(outcome, Result))
     print(f"\nInterquartile means [95% bootstrap intervals]. The runs took {seconds:.0f} s of CPU time.")
     failures = 0
