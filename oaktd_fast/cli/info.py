@@ -35,8 +35,7 @@ def run(checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")], /) -> 
         "relevance": " ".join(f"{share:.2f}" for share in agent.relevance),
         "switches": ", ".join(f"{name} {'on' if arrays[name] else 'off'}" for name in _SWITCHES),
     }
-    for name, fact in facts.items():
-        print(f"# {name}: {fact}")
-    for name, value in dataclasses.asdict(agent.config).items():
-        if value is not None:
-            print(f"{name} = {json.dumps(value)}")
+    lines = [f"# {name}: {fact}" for name, fact in facts.items()]
+    settings = dataclasses.asdict(agent.config)
+    lines += [f"{name} = {json.dumps(value)}" for name, value in settings.items() if value is not None]
+    print("\n".join(lines) + "\n", end="")  # one write, so that `| head` does not break the pipe
