@@ -88,6 +88,7 @@ def test_a_study_is_drawn_with_intervals(tmp_path, drawn):
     assert main(["plot", str(STUDY), "--out", str(tmp_path)]) == 0
     assert {path.stem for path in tmp_path.iterdir()} == {"return", "centers", "interference", "overlap"}
     group = store.load_groups(STUDY)[0]
+    assert not any("$" in label.get_text() for label in drawn[2][group.task].get_yticklabels(which="both"))
     for figure, name in zip(drawn, ("return", "centers"), strict=False):
         middle_two = np.sort([result.curves[name] for result in group.results], axis=0)[1:3]
         np.testing.assert_allclose(figure[group.task].lines[0].get_ydata(), middle_two.mean(axis=0))

@@ -40,3 +40,10 @@ def label_steps(axes: Any) -> None:
     axes.set_xlabel("steps")
     axes.xaxis.set_major_formatter(require("matplotlib.ticker", "plot").EngFormatter(sep=""))
     axes.grid(alpha=0.25)
+
+
+def log_scale(axes: Any) -> None:
+    """With plain labels: the usual ones are formulas, which these figures do not parse."""
+    ticker = require("matplotlib.ticker", "plot")
+    axes.set_yscale("log")
+    axes.yaxis.set(major_formatter=ticker.LogFormatter(), minor_formatter=ticker.LogFormatter())

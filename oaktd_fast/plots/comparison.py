@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from oaktd_fast.plots.canvas import label_steps, panels
+from oaktd_fast.plots.canvas import label_steps, log_scale, panels
 from oaktd_fast.study.store import Group
 from oaktd_fast.study.summary import estimate
 
@@ -43,7 +43,7 @@ def compare(groups: list[Group], name: str, path: Path) -> None:
             (lines[group.method],) = axes.plot(steps, iqm, color=color, linestyle=dashes, marker=marker, markersize=3)
             axes.fill_between(steps, low, high, color=color, alpha=0.2, linewidth=0)
             if name == "interference" and (iqm > 0).any():
-                axes.set_yscale("log")
+                log_scale(axes)
         for task, axes in zip(tasks, all_axes, strict=True):
             axes.set(title=task, ylabel=CURVES[name])
             label_steps(axes)
