@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from oaktd_fast import layout as L
 from oaktd_fast.config import Config
 from oaktd_fast.layout import MASKED, QUERY, STEP
-from oaktd_fast.learner import FLOATS, Learner, Switch, as_flag, as_reward, ending
+from oaktd_fast.learner import Learner, Switch, as_flag, as_reward, ending
 
 
 class Agent(Learner):
@@ -32,7 +32,7 @@ class Agent(Learner):
         """Begin an episode, and return its first action. `mask` has 1 for each action allowed."""
         return self._actions.decode(self._call(L.START, obs, 0.0, None, mask))
 
-    def step(self, obs: Any, reward: float, *, mask: Any = None, applied: Any = None) -> Any:
+    def step(self, obs: Any, reward: float, mask: Any = None, applied: Any = None) -> Any:
         """Learn from the outcome of the last action, and return the next.
 
         `applied` is the action that the plant really took, if that may not be the one last returned.
@@ -41,11 +41,9 @@ class Agent(Learner):
         request = STEP if mask is None else STEP | MASKED
         if applied is not None:
             request |= self._applied(applied)
-        if type(reward) not in FLOATS:
-            reward = as_reward(reward)
         index = self._tick(self._address, request, reward, obs, None, mask)
         if index < 0:
-            index = self._recover(index, request, obs, reward, None, mask)
+            index = self._recover(index, request, obs, as_reward(reward), None, mask)
         return index if self._indexed else self._actions.decode(index)
 
     def end(self, obs: Any, reward: float, terminated: bool = True, *, mask: Any = None, applied: Any = None) -> None:
@@ -97,7 +95,7 @@ class Agent(Learner):
         finally:
             self.imitating = before
 
-    def act(self, obs: Any, *, mask: Any = None) -> Any:
+    def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
         request = QUERY if mask is None else QUERY | MASKED
         index = self._tick(self._address, request, 0.0, obs, None, mask)

@@ -48,7 +48,7 @@ def file_name(dtype: str, general: bool) -> str:
     return f"{'general' if general else 'default'}-{dtype}-{key.hexdigest()[:20]}.nbc"
 
 
-def _read(name: str) -> tuple[CompileResult, Path] | None:
+def _read(name: str) -> tuple[jit.Entry, Path] | None:
     for directory in directories():
         try:
             stored = (directory / name).read_bytes()
@@ -56,7 +56,7 @@ def _read(name: str) -> tuple[CompileResult, Path] | None:
             continue
         digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(body).digest() == digest:
-            return jit.restore_entry(pickle.loads(body)), directory / name
+            return jit.Entry.restored(pickle.loads(body)), directory / name
     return None
 
 
@@ -77,7 +77,7 @@ def _write(name: str, result: CompileResult) -> Path | None:
 
 
 @functools.cache
-def build(dtype: str, general: bool) -> tuple[CompileResult, Path | None]:
+def build(dtype: str, general: bool) -> tuple[jit.Entry, Path | None]:
     """The compiled entry point, and its cache file if one could be read or written."""
     name = file_name(dtype, general)
     if found := _read(name):
@@ -85,4 +85,4 @@ def build(dtype: str, general: bool) -> tuple[CompileResult, Path | None]:
     from oaktd_fast.kernels.entry import compile_for  # not needed until an agent is made
 
     result = compile_for(dtype, general)
-    return result, _write(name, result) if _hash_sources() == _SOURCES else None
+    return jit.Entry.compiled(result), _write(name, result) if _hash_sources() == _SOURCES else None

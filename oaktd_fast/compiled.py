@@ -18,8 +18,8 @@ from oaktd_fast.kernels.state import pointer_cast
 
 __all__ = ["act", "end", "handle", "start", "step"]
 
-_MAGIC, _ENTRY, _SENSORS, _ACTIONS, _READING, _MASK = (
-    L.SLOTS[name] for name in ("magic", "entry", "sensors", "actions", "reading", "mask")
+_MAGIC, _ENTRY, _SENSORS, _ACTIONS, _REWARD, _READING, _MASK = (
+    L.SLOTS[name] for name in ("magic", "entry", "sensors", "actions", "reward", "reading", "mask")
 )
 _as_float64 = pointer_cast(types.CPointer(types.float64))
 
@@ -34,13 +34,13 @@ def handle(agent: Agent) -> NDArray[np.int64]:
 
 
 @intrinsic
-def _enter(typing: Any, entry: Any, address: Any, request: Any, reward: Any) -> Any:
+def _enter(typing: Any, entry: Any, address: Any, request: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word = ir.IntType(64)
-        kind = ir.FunctionType(word, [word, word, ir.DoubleType(), word, word, word])
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [*args[1:], *[word(0)] * 3])
+        function = builder.inttoptr(args[0], ir.FunctionType(word, [word] * 3).as_pointer())
+        return builder.call(function, [*args[1:], word(0)])
 
-    return types.int64(types.int64, types.int64, types.int64, types.float64), emit
+    return types.int64(types.int64, types.int64, types.int64), emit
 
 
 @njit
@@ -66,7 +66,9 @@ def _call(agent: Any, request: int, obs: Any, reward: float, mask: Any, applied:
         if not 0 <= applied < agent[_ACTIONS]:
             raise ValueError("applied action is out of range")
         request |= L.APPLIED | applied << L.ACTION_SHIFT
-    status = _enter(agent[_ENTRY], np.int64(agent.ctypes.data), request | L.STAGED, reward)
+    address = np.int64(agent.ctypes.data)
+    _as_float64(address)[_REWARD] = reward
+    status = _enter(agent[_ENTRY], address, request)
     if status >= 0:
         return status
     if status == L.NOT_STARTED:

@@ -57,7 +57,7 @@ class Config:
     """Adaptive: how far the attention score falls over one spacing."""
     width: float | None = None
     """Adaptive: the kernel's width in spacings. By default 8 with attention, and otherwise 1."""
-    attention_rate: float = 6.4e-4
+    attention_rate: float = 1e-3
     """Adaptive: how fast the relevance of sensors is learnt. 0 freezes it."""
     additive: float = 0.062
     """Adaptive: the strength of the features that see one sensor each. 0 removes them."""
@@ -81,7 +81,7 @@ class Config:
 
     mu2: float = 1.96
     """Selective features: a centre counts while 2 - 2k is below this."""
-    dropout: float = 0.1
+    dropout: float = 0.02
     """Dropout features: the chance that a feature is dropped while learning."""
     nu: float = 0.3
     """The ALD dictionary: the threshold on the residual."""
@@ -126,6 +126,7 @@ _PAPER = {
     "beta": 0.01,
     "epsilon": 0.1,
     "tile_weights": 8192,
+    "dropout": 0.1,
 }
 _ONLY_FOR = {
     "adaptive": ("radius", "sharpness", "width", "attention_rate", "additive", "temperature", "averaging"),

@@ -53,6 +53,7 @@ def _fields(role: Any, kind: Any, names: str, *shape: str | int) -> dict[str, Fi
 FIELDS: dict[str, Field] = {
     **_fields("setting", "int", "magic entry sensors actions heads capacity fixed"),
     **_fields("setting", "int", "array_type float32_type float64_type int8_type bool_type"),
+    **_fields("setting", "int", "scalar_types", 3),  # float, numpy.float64, numpy.float32
     **_fields("setting", "wide", "input_limit gamma lam beta alpha epsilon projection"),
     **_fields("setting", "wide", "min_radius sharpness width attention_rate additive"),
     **_fields("setting", "wide", "temperature averaging"),
@@ -61,7 +62,7 @@ FIELDS: dict[str, Field] = {
     **_fields("setting", "wide", "radius_boost radius_time radius_growth radius_relax redundancy"),
     **_fields("setting", "wide", "advantage visit_cap trace_cut residual error_rate"),
     **_fields("setting", "wide", "relevance_floor relevance_pull hat_slope line averaging_limit"),
-    **_fields("setting", "wide", "margin imitation_rate"),
+    **_fields("setting", "wide", "baseline_time margin imitation_rate"),
     # lookahead: values are of states. textbook: the fast update has no advantage term.
     # raw: readings and rewards are not scaled.
     **_fields("method", "int", "features ald update paper lookahead textbook raw"),
@@ -91,7 +92,7 @@ FIELDS: dict[str, Field] = {
     # The fast timescale.
     **_fields("state", "real", "theta theta_mean trace", "heads", "span"),
     **_fields("state", "real", "correction", "corrected"),
-    **_fields("state", "wide", "mean_error follow_on step_norm"),
+    **_fields("state", "wide", "mean_error mean_reward mean_stop baseline follow_on step_norm"),
     # The slow timescale. slow_norm is an upper bound on the norm of what is projected.
     **_fields("state", "real", "theta_bar", "heads", "capacity"),
     **_fields("state", "wide", "w relevance", "sensors"),
@@ -102,16 +103,17 @@ FIELDS: dict[str, Field] = {
     **_fields("state", "wide", "position", "slots", "sensors"),
     **_fields("state", "real", "phi", "slots", "span"),
     **_fields("state", "real", "attention", "slots", "capacity"),
+    **_fields("state", "wide", "attention_total", "slots"),
     **_fields("state", "wide", "policy", "slots", "actions"),
     # The action whose outcome is awaited (-1 if none), where it was chosen, and repeats to come.
     **_fields("state", "int", "action hold"),
     **_fields("state", "wide", "action_reading", "sensors"),
     **_fields("scratch", "int", "masked log"),
-    **_fields("scratch", "wide", "result rho nearest top_score"),
+    **_fields("scratch", "wide", "reward result rho nearest"),
     **_fields("scratch", "wide", "reading origin gradient", "sensors"),
     **_fields("scratch", "wide", "q mask", "actions"),
     **_fields("scratch", "wide", "solution", "factor"),
-    **_fields("scratch", "real", "distance2", "capacity"),
+    **_fields("scratch", "real", "staged", 3, "sensors"),
     **_fields("scratch", "real", "pull", 2, "capacity"),
 }
 

@@ -260,7 +260,9 @@ class Learner:
     @property
     def w(self) -> NDArray[np.float64]:
         """The attention weights, one for each sensor, on scaled distances."""
-        return self._buffer["w"].copy()
+        if self.config.rule == "paper":
+            return self._buffer["w"].copy()
+        return -self.config.sharpness / self._buffer["radius"] * self._buffer["relevance"]
 
     @property
     def relevance(self) -> NDArray[np.float64]:

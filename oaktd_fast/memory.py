@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from oaktd_fast import cache, tuning
 from oaktd_fast.config import Config, Features, Update
-from oaktd_fast.kernels.jit import entry_address
 from oaktd_fast.layout import FIELDS, KNOTS, MAGIC, QUERY_SLOT, Buffer
 
 Arrays = dict[str, NDArray[Any]]
 RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their products stay finite
 
 # Without attention a kernel must be narrow to tell states apart; with it, the softmax does that.
-_DEFAULT_WIDTH = {"attention": 8.0}
+_DEFAULT_WIDTH = {"attention": 8.0, "dropout": 2.0}
 _SAVED = [name for name, field in FIELDS.items() if field.role == "state"]
 
 
@@ -77,6 +76,7 @@ def _settings(plan: Blueprint) -> dict[str, Any]:
         "input_limit": RAW_LIMIT if values["raw"] else np.finfo(np.float64).max,
         "divergence": 1e100 if config.dtype == "float64" else 1e15,
         "array_type": id(np.ndarray),
+        "scalar_types": (id(float), id(np.float64), id(np.float32)),
         **{f"{name}_type": id(np.dtype(name)) for name in ("float32", "float64", "int8", "bool")},
     }
     if config.rule == "paper":
@@ -88,15 +88,15 @@ def allocate(plan: Blueprint, seed: int | None, bounds: tuple[NDArray[Any], NDAr
     """A buffer that has learnt nothing. Only the paper's rule uses `bounds`."""
     config, buffer, settings = plan.config, Buffer(plan.sizes(), plan.config.dtype), _settings(plan)
     for name, field in FIELDS.items():
-        if field.role in ("setting", "method") and not field.shape and name != "entry":
+        if field.role in ("setting", "method") and name not in ("entry", "knots", "vacant"):
             buffer[name] = settings[name]
-    buffer["entry"] = entry_address(plan.build())
+    buffer["entry"] = plan.build().address
     buffer.padded["vacant"][:] = math.inf
     buffer.padded["knots"][:] = 1e9  # beyond the last knot, every hat is 0
     buffer.padded["knots"][: KNOTS - 1] = np.linspace(-0.5, 0.5, KNOTS - 1)
     buffer["rng"] = np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.int64)[0]
     buffer["action"] = -1
-    for name in ("learning", "exploring", "reward_unit", "relevance", "rho"):
+    for name in ("learning", "exploring", "reward_unit", "relevance", "rho", "attention_total"):
         buffer[name] = 1
     if settings["raw"]:
         buffer["inverse_span"] = 1
@@ -107,7 +107,6 @@ def allocate(plan: Blueprint, seed: int | None, bounds: tuple[NDArray[Any], NDAr
             buffer["middle"], buffer["inverse_span"] = (bounds[0] + bounds[1]) / 2, 1 / (bounds[1] - bounds[0])
     else:
         buffer["radius"] = config.radius * (1 + settings["radius_boost"])
-        buffer["w"] = -config.sharpness / buffer["radius"]
     return buffer
 
 

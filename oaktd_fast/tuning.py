@@ -22,6 +22,7 @@ CONSTANTS = {
     "trace_cut": 0.2,  # of the trace, after the least likely action; Watkins's Q(lambda) has 1
     "error_rate": 0.009,  # of the running mean of |TD error|, which sets the softmax's temperature
     "averaging_limit": 10_000.0,  # the longest window of the averaged weights
+    "baseline_time": 5_000.0,  # the window of the mean reward that values are measured from
     # The slow update.
     "residual": 0.44,  # the weight of the next state in the gradient; the paper has 1
     "relevance_floor": 0.02,
@@ -30,6 +31,6 @@ CONSTANTS = {
     "hat_slope": 4.06,  # 1 over a hat's half-width, in ranges
     "line": 2.55,  # the slope of the straight line, in heights of a hat
     # Imitation.
-    "margin": 2.0,  # in mean TD errors
-    "imitation_rate": 0.25,
+    "margin": 1.0,  # in mean TD errors
+    "imitation_rate": 0.5,
 }

@@ -3,9 +3,23 @@
 import math
 
 from oaktd_fast.kernels.jit import general_only, kernel
-from oaktd_fast.kernels.rows import State, blend, dot, scale_rows
+from oaktd_fast.kernels.rows import State, dot, scale_rows
 from oaktd_fast.kernels.schedule import slow_fade
-from oaktd_fast.kernels.simd import LANES, exp, load, magnitude, maximum, minimum, splat, store, tail, total
+from oaktd_fast.kernels.simd import (
+    LANES,
+    NARROW,
+    exp2,
+    load,
+    load_narrow,
+    magnitude,
+    maximum,
+    minimum,
+    splat,
+    splat_narrow,
+    store,
+    tail,
+    total,
+)
 from oaktd_fast.layout import ATTENTION, RELU
 
 MAX_MOVE = 0.05  # of a sensor's relevance in one update
@@ -13,42 +27,42 @@ MAX_BIAS = 0.5  # the adaptive ReLU must not silence the nearest centre
 
 
 @kernel
-def attend(s: State, slot: int, falloff: float) -> None:
-    """a = softmax(scores), and phi = k a, from what `measure` left."""
-    a, phi, top = s.attention[slot], tail(s.phi[slot], s.fixed), s.top_score
-    sums = splat(a, 0.0)
-    for i in range(0, s.n, LANES):
-        weight = exp(load(a, i) - top)
+def attend(s: State, slot: int, falloff: float, top: float) -> None:
+    """a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total."""
+    a, phi, n = s.attention[slot], tail(s.phi[slot], s.fixed), s.n
+    sums = splat_narrow(a, 0.0)
+    for i in range(0, (n + LANES - 1) & -LANES, NARROW):
+        weight = exp2(load_narrow(a, i) - top)
         store(a, i, weight)
-        store(phi, i, weight * exp(falloff * load(s.distance2, i)))
+        store(phi, i, weight * exp2(falloff * load_narrow(phi, i)))
         sums += weight
-    inverse = 1.0 / total(sums)
-    for i in range(0, s.n, LANES):
-        store(a, i, inverse * load(a, i))
+    s.attention_total[slot] = maximum(total(sums), 1.0)
+    inverse = 1.0 / s.attention_total[slot]
+    for i in range(0, n, LANES):
         store(phi, i, inverse * load(phi, i))
 
 
 @kernel
-def refresh_w(s: State) -> None:
-    """Under the adaptive rule, w follows from the relevance of sensors and the spacing of centres."""
-    slope = -s.sharpness / s.radius
-    for k in range(s.sensors):
-        s.w[k] = slope * s.relevance[k]
+def descend(s: State, head: int, next_head: int, value: float, next_value: float, g: float, step: float) -> None:
+    """theta_bar += step (phi - g phi'). The same pass leaves theta_bar_i phi_i - V a_i in `pull`."""
+    old, new = s.slot, 1 - s.slot
+    phi, next_phi = tail(s.phi[old], s.fixed), tail(s.phi[new], s.fixed)
+    weights, next_weights = s.theta_bar[head], s.theta_bar[next_head]
+    value, next_value = value / s.attention_total[old], next_value / s.attention_total[new]
+    for i in range(0, (s.n + LANES - 1) & -LANES, NARROW):
+        here, there, weight = load_narrow(phi, i), g * load_narrow(next_phi, i), load_narrow(weights, i)
+        store(s.pull[0], i, weight * here - value * load_narrow(s.attention[old], i))
+        store(s.pull[1], i, load_narrow(next_weights, i) * there - g * next_value * load_narrow(s.attention[new], i))
+        store(weights, i, weight + step * here)
+        store(next_weights, i, load_narrow(next_weights, i) - step * there)
 
 
 @kernel
-def attention_gradient(s: State, head: int, next_head: int, value: float, next_value: float, g: float) -> None:
+def attention_gradient(s: State) -> None:
     """grad V(s) - g grad V(s'), in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i."""
-    old, new = s.slot, 1 - s.slot
-    phi, next_phi = tail(s.phi[old], s.fixed), tail(s.phi[new], s.fixed)
-    for i in range(0, s.n, LANES):
-        here = load(s.theta_bar[head], i) * load(phi, i) - value * load(s.attention[old], i)
-        there = load(s.theta_bar[next_head], i) * load(next_phi, i) - next_value * load(s.attention[new], i)
-        store(s.pull[0], i, here)
-        store(s.pull[1], i, g * there)
     for k in range(s.sensors):
-        x, next_x = s.position[old][k], s.position[new][k]
-        sums = splat(phi, 0.0)
+        x, next_x = s.position[s.slot][k], s.position[1 - s.slot][k]
+        sums = splat(s.vacant, 0.0)
         for i in range(0, s.n, LANES):
             center = load(s.centers[k], i)
             sums += load(s.pull[0], i) * magnitude(x - center)
@@ -80,7 +94,6 @@ def move_relevance(s: State, error: float, rate: float) -> None:
     inverse_mean = s.sensors / summed
     for k in range(s.sensors):
         s.relevance[k] *= inverse_mean
-    refresh_w(s)
 
 
 @general_only
@@ -133,18 +146,17 @@ def slow_update(s: State, head: int, next_head: int, reward: float, discount: fl
     value, next_value, norm2 = total(values), total(next_values), total(squares)
     error = rho * (reward + discount * next_value - value)
     fade, g = slow_fade(s), discount * s.residual
+    if s.features == RELU:
+        move_bias(s, head, next_head, g, error, fade)
+    step = s.alpha * fade * error / (1.0 if s.paper else norm2 + 1e-6)
+    descend(s, head, next_head, value, next_value, g, step)
     if s.features == ATTENTION and (s.paper or s.attention_rate > 0.0):
-        attention_gradient(s, head, next_head, value, next_value, g)
+        attention_gradient(s)
         if s.paper:
             for k in range(s.sensors):
                 s.w[k] += s.alpha * fade * error * s.gradient[k]
         else:
             move_relevance(s, error, s.attention_rate * fade)
-    elif s.features == RELU:
-        move_bias(s, head, next_head, g, error, fade)
-    step = s.alpha * fade * error / (1.0 if s.paper else norm2 + 1e-6)
-    blend(s.theta_bar[head], 1.0, step, phi, s.n)
-    blend(s.theta_bar[next_head], 1.0, -g * step, next_phi, s.n)
     # By the triangle inequality, so the norm itself is seldom needed.
     s.slow_norm += magnitude(step) * (1.0 + norm2)
     if s.paper or s.slow_norm > s.projection:

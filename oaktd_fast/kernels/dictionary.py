@@ -3,7 +3,6 @@
 import math
 
 from oaktd_fast.kernels.ald import independence
-from oaktd_fast.kernels.attention import refresh_w
 from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rows import State, dot
 from oaktd_fast.kernels.schedule import fade
@@ -95,6 +94,5 @@ def upkeep(s: State) -> None:
     """Let the radius sink towards its floor, and keep spacings true as ranges and relevance move."""
     floor = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
     s.radius = maximum(s.radius * (1.0 - s.radius_relax), floor)
-    refresh_w(s)
     if s.n and s.steps % REFRESH_PERIOD == 0:
         refresh_spacing(s, s.steps // REFRESH_PERIOD % s.n)

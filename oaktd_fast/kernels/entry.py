@@ -7,7 +7,7 @@ from numba.core.compiler import CompileResult
 
 from oaktd_fast import layout as L
 from oaktd_fast.kernels.features import encode
-from oaktd_fast.kernels.jit import OBJECT, compile_entry, kernel
+from oaktd_fast.kernels.jit import compile_entry, kernel
 from oaktd_fast.kernels.policy import greedy, soften
 from oaktd_fast.kernels.rows import Row, State
 from oaktd_fast.kernels.scaling import locate, overshoot
@@ -25,6 +25,8 @@ _as_int8 = pointer_cast(types.CPointer(types.int8))
 # Words of NumPy's PyArrayObject, which are part of its ABI, after Python's object header.
 _DATA, _NDIM, _SHAPE, _STRIDES, _, _DTYPE = range(object.__basicsize__ // 8, object.__basicsize__ // 8 + 6)
 _TYPE = _DATA - 1
+_from_python = types.ExternalFunction("PyLong_AsLongLong", types.int64(types.int64))
+_to_python = types.ExternalFunction("PyLong_FromLongLong", types.int64(types.int64))
 
 
 @kernel
@@ -48,6 +50,26 @@ def read_array(s: State, address: int, target: Row, length: int) -> bool:
         else:
             return False
     return True
+
+
+@kernel
+def read_arguments(s: State, request: int, arguments: Row) -> bool:
+    """Copy in the reward, observations and mask from Python objects, if all are of common types."""
+    kind, value = _as_words(arguments[2])[_TYPE], arguments[2] + 8 * _DATA
+    if kind == s.scalar_types[0] or kind == s.scalar_types[1]:
+        s.reward = _as_float64(value)[0]
+    elif kind == s.scalar_types[2]:
+        s.reward = _as_float32(value)[0]
+    else:
+        return False
+    if request & L.STAGED:
+        return True
+    read = read_array(s, arguments[3], s.reading, s.sensors)
+    if request & L.OPERATION == L.UPDATE:
+        read &= read_array(s, arguments[4], s.origin, s.sensors)
+    if request & L.MASKED:
+        read &= read_array(s, arguments[5], s.mask, s.actions)
+    return read
 
 
 @kernel
@@ -103,6 +125,8 @@ def query(s: State, request: int) -> int:
     encode(s, L.QUERY_SLOT)
     evaluate(s, s.theta if request & L.LATEST else s.theta_mean, L.QUERY_SLOT)
     best = 0 if s.lookahead else greedy(s, s.heads)
+    for head in range(s.heads):
+        s.q[head] += s.baseline
     s.result = s.q[best] * s.reward_unit
     if operation == L.NOVELTY:
         s.result = (math.sqrt(s.nearest) + (0.0 if s.raw else overshoot(s, s.reading))) / s.radius
@@ -144,22 +168,21 @@ def serve(s: State, request: int, reward: float) -> int:
 def compile_for(dtype: str, general: bool) -> CompileResult:
     as_state = pointer_cast(StateType(dtype, general))
 
-    def tick(address: int, request: int, reward: float, obs: int, origin: int, mask: int) -> int:
-        s = as_state(address)
+    def tick(first: int, second: int, count: int) -> int:
+        """From Python: tick(address, request, reward, obs, origin, mask), as METH_FASTCALL passes it.
+
+        From compiled code: tick(address, request, 0), with every input already in the buffer.
+        """
+        arguments = _as_words(second)
+        s = as_state(_from_python(arguments[0]) if count else first)
+        request = _from_python(arguments[1]) if count else second
+        if count and not read_arguments(s, request, arguments):
+            return _to_python(L.UNREAD)
         s.masked = request & L.MASKED
-        if not request & L.STAGED:
-            read = read_array(s, types.int64(obs), s.reading, s.sensors)
-            if request & L.OPERATION == L.UPDATE:
-                read &= read_array(s, types.int64(origin), s.origin, s.sensors)
-            if s.masked:
-                read &= read_array(s, types.int64(mask), s.mask, s.actions)
-            if not read:
-                return L.UNREAD
         mode = float_mode()
         set_float_mode(mode | FLUSH_DENORMALS)
-        status = serve(s, request, reward)
+        status = serve(s, request, s.reward)
         set_float_mode(mode)
-        return status
+        return _to_python(status) if count else status
 
-    signature = types.int64(types.int64, types.int64, types.float64, *[OBJECT] * 3)
-    return compile_entry(tick, signature)
+    return compile_entry(tick, types.int64(types.int64, types.int64, types.int64))

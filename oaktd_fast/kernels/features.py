@@ -10,15 +10,19 @@ from oaktd_fast.kernels.rng import mix, uniform
 from oaktd_fast.kernels.rows import State, copy
 from oaktd_fast.kernels.simd import (
     LANES,
+    LOG2_E,
     exceeds,
-    exp,
+    exp2,
     greatest,
+    greatest_narrow,
     least,
+    least_narrow,
     load,
     magnitude,
     maximum,
     minimum,
     splat,
+    splat_narrow,
     store,
     tail,
 )
@@ -26,22 +30,30 @@ from oaktd_fast.layout import ATTENTION, DROPOUT, KNOTS, LINEAR, QUERY_SLOT, REL
 
 
 @kernel
-def measure(s: State, slot: int) -> None:
-    """One pass over the centres for the squared distances, the attention scores and their extremes."""
-    x, scores = s.position[slot], s.attention[slot]
-    nearest, top = splat(scores, math.inf), splat(scores, -math.inf)
+def measure(s: State, slot: int) -> float:
+    """One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
+
+    Return the top score, and leave the least squared distance in `nearest`.
+    """
+    metric, x, slope = s.staged[0], s.staged[1], s.staged[2]
+    for k in range(s.sensors):
+        metric[k] = s.relevance[k]
+        x[k] = s.relevance[k] * s.position[slot][k]
+        slope[k] = LOG2_E * (s.w[k] if s.paper else -s.sharpness / s.radius)
+    scores, phi = s.attention[slot], tail(s.phi[slot], s.fixed)
+    nearest, top = splat_narrow(phi, math.inf), splat_narrow(phi, -math.inf)
     for i in range(0, s.n, LANES):
         distance2 = load(s.vacant, i)
         score = 0.0 - distance2
         for k in range(s.sensors):
-            psi = magnitude(x[k] - load(s.centers[k], i))
-            score += s.w[k] * psi
-            weighted = s.relevance[k] * psi
-            distance2 += weighted * weighted
-        store(s.distance2, i, distance2)
+            d = x[k] - metric[k] * load(s.centers[k], i)
+            score += slope[k] * magnitude(d)
+            distance2 += d * d
+        store(phi, i, distance2)
         store(scores, i, score)
-        nearest, top = minimum(nearest, distance2), maximum(top, score)
-    s.nearest, s.top_score = least(nearest), greatest(top)
+        nearest, top = minimum(nearest, least_narrow(distance2)), maximum(top, greatest_narrow(score))
+    s.nearest = least(nearest)
+    return greatest(top)
 
 
 @kernel
@@ -61,7 +73,7 @@ def kernel_features(s: State, slot: int, falloff: float) -> None:
     """The Gaussian kernel: plain (OKTD), selective (OSKTD), with dropout, or through a ReLU."""
     phi = tail(s.phi[slot], s.fixed)
     for i in range(0, s.n, LANES):
-        k = exp(falloff * load(s.distance2, i))
+        k = exp2(falloff * load(phi, i))
         if s.features == SELECTIVE:
             k = k * exceeds(s.mu2, 2.0 - 2.0 * k)
         elif s.features == RELU:
@@ -105,9 +117,9 @@ def encode(s: State, slot: int) -> None:
     else:
         if s.fixed:
             additive_features(s, slot)
-        measure(s, slot)
+        top = measure(s, slot)
         sigma = s.sigma if s.paper else s.width * s.radius
         if s.features == ATTENTION:
-            attend(s, slot, -0.5 / (sigma * sigma))
+            attend(s, slot, -0.5 * LOG2_E / (sigma * sigma), top)
         else:
-            kernel_features(s, slot, -0.5 / (sigma * sigma))
+            kernel_features(s, slot, -0.5 * LOG2_E / (sigma * sigma))

@@ -1,34 +1,25 @@
 """Compile flags, and the only uses of Numba's private interfaces for compiling."""
 
+import ctypes
 import functools
 import inspect
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
+from llvmlite import binding
 from numba import njit, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime (_nrt), code that would allocate does not compile.
 FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
-
-
-class _Object(types.Integer):
-    """Any Python object, passed to compiled code as its address."""
-
-
-OBJECT = _Object("object_address", bitwidth=64, signed=True)
-register_model(_Object)(models.IntegerModel)
-
-
-@unbox(_Object)
-def _unbox_object(kind: Any, value: Any, call: Any) -> Any:
-    return NativeValue(call.builder.ptrtoint(value, call.context.get_value_type(kind)))
+_METH_FASTCALL = 0x80
 
 
 class _LinkOnly(JITCodeLibrary):
@@ -53,16 +44,37 @@ class _LinkOnly(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
-class _LinkOnlyCompiler(Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = _LinkOnly(self.state.targetctx.codegen(), "kernel")
-        return super().define_pipelines()
+class _WholeProgram(_LinkOnly):
+    """An entry with all its kernels, optimised as one."""
+
+    _finalize_final_module = JITCodeLibrary._finalize_final_module
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and not function.name.startswith("cfunc."):
+                function.linkage = "internal"
+        # Long loops are vectors already. The rest run over a few sensors or actions, where
+        # unrolling and vectorising would only add code.
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        passes = binding.create_pass_builder(self._codegen._tm, options)
+        passes.getModulePassManager().run(self._final_module, passes)
+
+
+def _pipeline(library: type) -> type:
+    class Pipeline(Compiler):
+        def define_pipelines(self) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), "oaktd")
+            self.state.library.enable_object_caching()
+            return super().define_pipelines()
+
+    return Pipeline
 
 
 def kernel(function: F) -> F:
     """Mark a function that only compiled code calls."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **FLAGS}
-    compiled = njit(pipeline_class=_LinkOnlyCompiler, **options)(function)
+    compiled = njit(pipeline_class=_pipeline(_LinkOnly), **options)(function)
     # Left alone, Numba compiles a kernel again for each constant that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, named: resolve(tuple(map(types.unliteral, given)), named)
@@ -96,22 +108,43 @@ def general_only(function: F) -> F:
 
 
 def compile_entry(function: Callable[..., Any], signature: Any) -> CompileResult:
-    """Compile a function that is called from Python and, through its address, from user code."""
-    return njit(signature, **FLAGS)(function).overloads[signature.args]
+    """Compile a function that is called by C's convention."""
+    return njit(signature, pipeline_class=_pipeline(_WholeProgram), no_cpython_wrapper=True, **FLAGS)(
+        function
+    ).overloads[signature.args]
 
 
-def dump_entry(result: CompileResult) -> Any:
-    """The machine code of an entry, in a form that can be pickled."""
-    return result._reduce()
+def dump_entry(result: CompileResult) -> tuple[Any, str]:
+    """The machine code of an entry, in a form that can be pickled, and its symbol."""
+    return result.library.serialize_using_object_code(), result.fndesc.llvm_cfunc_wrapper_name
 
 
-def restore_entry(dumped: Any) -> CompileResult:
-    return CompileResult._rebuild(cpu_target.target_context, *dumped)
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
 
 
-def entry_address(result: CompileResult) -> int:
-    """Where the entry can be called with C's convention."""
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name))
+class Entry:
+    """An entry that is ready to run: `address` is for compiled callers, and `entry_point` for Python.
+
+    The second is a built-in function with the METH_FASTCALL convention, which costs a fifth of
+    Numba's own wrapper.
+    """
+
+    def __init__(self, library: Any, symbol: str) -> None:
+        self._library, self.address = library, int(library.get_pointer_to_function(symbol))
+        self._definition = _MethodDefinition(b"tick", self.address, _METH_FASTCALL, None)
+        prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+        create = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
+        self.entry_point = create(ctypes.addressof(self._definition), self, None)  # which keeps this alive
+
+    @classmethod
+    def compiled(cls, result: CompileResult) -> "Entry":
+        return cls(result.library, result.fndesc.llvm_cfunc_wrapper_name)
+
+    @classmethod
+    def restored(cls, dumped: tuple[Any, str]) -> "Entry":
+        with global_compiler_lock:
+            return cls(cpu_target.target_context.codegen().unserialize_library(dumped[0]), dumped[1])
 
 
 def target() -> tuple[str, ...]:

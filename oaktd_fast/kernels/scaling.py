@@ -10,14 +10,18 @@ TINY = 1e-300  # a range narrower than this is none
 REACH = 1.5  # positions are clipped one range beyond each end
 EXTREME = 100.0  # ranges outside, beyond which a reading must persist for long to be believed
 WILD_REWARD = 1e4  # times the largest so far
+REWARD_LEAP = 16.0  # a reward is clipped to this many times the largest so far, and then is the largest
+TERMINAL_LEAP = 1024.0  # likewise, for one that ends an episode
+STUCK = 1e4  # ranges outside, beyond which a reading that never changes is taken for a failed sensor
 UNIT_SLACK = 1024.0  # rewards may grow this much before the weights are rescaled
 
 
 @kernel
 def confirm(s: State, k: int, excess: float, span: float) -> float:
     """Count a wild reading on channel k. Once they persist, return the least excess; else 0."""
+    stuck = s.strikes[k] > 0.0 and excess == s.suspect[k] and excess > STUCK * span > 0.0
     s.suspect[k] = minimum(s.suspect[k], excess) if s.strikes[k] > 0.0 else excess
-    s.strikes[k] += 1.0
+    s.strikes[k] += 1 / 64 if stuck and s.steps > 1000 else 1.0
     needed = minimum(2.0 + s.steps // 200, 8.0)
     if s.suspect[k] > EXTREME * span:
         needed = minimum(2.0 + s.steps // 10, 1000.0) if span > 0.0 else 2.0
@@ -111,6 +115,8 @@ def change_unit(s: State, unit: float) -> None:
         for i in range(length):
             s.correction[i] *= factor
     s.mean_error *= factor
+    s.mean_reward *= factor
+    s.baseline *= factor
     s.gradient_power = 0.0
     s.reward_unit = unit
 
@@ -122,20 +128,34 @@ def track_reward(s: State, reward: float, terminated: int) -> int:
     if size > TINY and s.rewards_seen < 2:
         s.rewards_seen += 1
         # If the first reward dwarfs the second, it stays in the weights as one of ordinary size.
-        if s.rewards_seen == 1 or size * WILD_REWARD < peak:
+        if s.rewards_seen == 1 or size * TERMINAL_LEAP < peak:
             s.reward_unit = s.reward_peak = peak = size
-    believed = size
     if size <= WILD_REWARD * peak or size <= TINY:
         forgive(s, k, peak)
+        believed = minimum(size, (TERMINAL_LEAP if terminated else REWARD_LEAP) * peak)
         if terminated:
             s.terminal_strikes *= 0.97
     else:
         believed = confirm(s, k, size, peak)
-        if terminated:  # a huge reward that ends episode after episode is the task's own
-            s.terminal_strikes += 1.0
-            believed = size if s.terminal_strikes > 1.5 else believed
+        # A huge reward that comes only as episodes end is the task's own.
+        s.terminal_strikes = s.terminal_strikes + 1.0 if terminated else -3.0
+        if s.terminal_strikes > 1.5:
+            believed = size
     if believed > peak and believed > TINY:
         s.reward_peak = believed
         if believed > UNIT_SLACK * s.reward_unit:
             change_unit(s, believed)
     return 1 if size > maximum(WILD_REWARD * s.reward_peak, TINY) else 0
+
+
+@kernel
+def track_baseline(s: State, reward: float, discount: float) -> None:
+    """Measure values from the constant that fits them best, if that is a gain.
+
+    Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
+    look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays.
+    """
+    share = 1.0 / (1.0 + minimum(s.steps, s.baseline_time))
+    s.mean_reward += share * (reward - s.mean_reward)
+    s.mean_stop += share * (1.0 - discount - s.mean_stop)
+    s.baseline = maximum(s.mean_reward, 0.0) / maximum(s.mean_stop, 1e-3)

@@ -27,6 +27,15 @@ def slow_fade(s: State) -> float:
 
 
 @kernel
+def slow_turn(s: State) -> bool:
+    """The adaptive rule's slow timescale takes every second transition, which learns as well as all.
+
+    The phase flips now and then, so that a plant with a period of two still shows it every state.
+    """
+    return (s.steps + (s.steps >> 6)) & 1 == 0
+
+
+@kernel
 def exploration_rate(s: State) -> float:
     if s.paper:
         return s.epsilon * math.pow(s.epsilon_decay, s.steps)

@@ -21,26 +21,28 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None and _X86:
     _FEATURES = binding.get_host_cpu_features().flatten()
 
-# Several registers a vector, so that a chain of dependent operations still fills the pipeline.
-LANES = 64 if "+avx512f" in (_FEATURES or "") else 16
+# NARROW float32 values fill one x86 register, or two of NEON's 32. Most loops take several at a time,
+# so that a chain of dependent operations still fills the pipeline; those short of registers take one.
+NARROW = 16 if "+avx512f" in (_FEATURES or "") else 8
+LANES = 4 * NARROW if "+avx" in (_FEATURES or "") else 2 * NARROW
 
 _I32 = ir.IntType(32)
 _FUSE = ("contract",)  # fused multiply-add is the only liberty taken: NaN keeps its meaning
 
 
 class Vector(types.Type):
-    """`LANES` values of one floating-point type."""
+    """Several values of one floating-point type."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         scalar = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(scalar, LANES))
+        super().__init__(manager, vector, ir.VectorType(scalar, vector.lanes))
 
 
 def _constant(like: Any, value: float) -> Any:
@@ -56,7 +58,7 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
         return value
     scalar = context.cast(builder, value, given, vector.dtype)
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), [0] * LANES)
+    return _shuffle(builder, builder.insert_element(empty, scalar, _I32(0)), [0] * vector.lanes)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -140,40 +142,45 @@ _define_scalar(maximum, _larger)
 _define_scalar(minimum, _smaller)
 
 
-@intrinsic
-def splat(typing: Any, row: Any, value: Any) -> Any:
-    """`value` in every lane, in the precision of `row`."""
-    vector = Vector(row.dtype)
+def _splat(lanes: int) -> Any:
+    @intrinsic
+    def splat(typing: Any, row: Any, value: Any) -> Any:
+        """`value` in every lane, in the precision of `row`."""
+        vector = Vector(row.dtype, lanes)
+        return vector(row, value), lambda context, builder, _, args: _broadcast(
+            context, builder, args[1], value, vector
+        )
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _broadcast(context, builder, args[1], value, vector)
-
-    return vector(row, value), emit
-
-
-def _address(context: Any, builder: Any, row: Any, args: Any) -> Any:
-    vector = context.get_value_type(Vector(row.dtype))
-    return builder.bitcast(builder.gep(args[0], [args[1]]), vector.as_pointer())
+    return splat
 
 
-@intrinsic
-def load(typing: Any, row: Any, i: Any) -> Any:
-    """row[i : i + LANES]."""
+def _load(lanes: int) -> Any:
+    @intrinsic
+    def load(typing: Any, row: Any, i: Any) -> Any:
+        """row[i : i + lanes]."""
+        vector = Vector(row.dtype, lanes)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, row, args), align=4)
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pointer = context.get_value_type(vector).as_pointer()
+            return builder.load(builder.bitcast(builder.gep(args[0], [args[1]]), pointer), align=4)
 
-    return Vector(row.dtype)(row, types.intp), emit
+        return vector(row, types.intp), emit
+
+    return load
+
+
+splat, splat_narrow = _splat(LANES), _splat(NARROW)
+load, load_narrow = _load(LANES), _load(NARROW)
 
 
 @intrinsic
 def store(typing: Any, row: Any, i: Any, vector: Any) -> Any:
-    """row[i : i + LANES] = vector."""
+    """row[i : i + len(vector)] = vector."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, row, args), align=4)
+        builder.store(args[2], builder.bitcast(builder.gep(args[0], [args[1]]), args[2].type.as_pointer()), align=4)
 
-    return types.void(row, types.intp, Vector(row.dtype)), emit
+    return types.void(row, types.intp, vector), emit
 
 
 @intrinsic
@@ -188,63 +195,64 @@ def magnitude(typing: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type])
-        suffix = f"v{LANES}f{vector.dtype.bitwidth}" if isinstance(vector, Vector) else f"f{vector.bitwidth}"
+        suffix = f"v{vector.lanes}f{vector.dtype.bitwidth}" if isinstance(vector, Vector) else f"f{vector.bitwidth}"
         name = f"llvm.fabs.{suffix}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
     return vector(vector), emit
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
+def _reduction(combine: Callable[..., Any], lanes: int = 1) -> Any:
+    """An intrinsic that folds a vector in half until `lanes` are left. A single one comes as float64."""
+
     @intrinsic
     def reduce(typing: Any, vector: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             value = args[0]
-            while (half := value.type.count // 2) >= 1:
+            while (half := value.type.count // 2) >= lanes:
                 low, high = (_shuffle(builder, value, list(range(i, i + half))) for i in (0, half))
                 value = combine(builder, low, high)
-            scalar = builder.extract_element(value, _I32(0))
-            return context.cast(builder, scalar, vector.dtype, types.float64)
+            if lanes > 1:
+                return value
+            return context.cast(builder, builder.extract_element(value, _I32(0)), vector.dtype, types.float64)
 
-        return types.float64(vector), emit
+        return (Vector(vector.dtype, lanes) if lanes > 1 else types.float64)(vector), emit
 
     return reduce
 
 
 total = _reduction(_add)
-least = _reduction(_smaller)
-greatest = _reduction(_larger)
+least, least_narrow = _reduction(_smaller), _reduction(_smaller, NARROW)
+greatest, greatest_narrow = _reduction(_larger), _reduction(_larger, NARROW)
 
-# exp(r) on |r| <= ln(2) / 2, lowest power first: a Chebyshev fit, and the Taylor series.
+LOG2_E = 1 / math.log(2)
+# 2^r on |r| <= 1/2, lowest power first: a minimax fit, and the Taylor series.
 _POLYNOMIAL = {
-    32: (1.0, 1.0, 0.49999372, 0.16666577, 0.04187564, 0.008363175),
-    64: tuple(1 / math.factorial(k) for k in range(13)),
+    32: (1.0, 0.69312419, 0.24024099, 0.05590642, 0.00958285),
+    64: tuple(math.log(2) ** k / math.factorial(k) for k in range(13)),
 }
-# ln(2) in two parts, of which the first times any exponent is exact.
-_LN2 = {32: (0.693359375, -2.12194440e-4), 64: (6.93147180369123816490e-01, 1.90821492927058770002e-10)}
 
 
 @intrinsic
-def exp(typing: Any, vector: Any) -> Any:
-    """exp(x) for x <= 0, as 2^k exp(r); it reaches exactly 0 where the result would underflow.
+def exp2(typing: Any, vector: Any) -> Any:
+    """2^x for x <= 0, as 2^k 2^r; it reaches exactly 0 where the result would underflow.
 
-    The relative error is under 4e-7 in float32 and 1e-15 in float64.
+    The relative error is under 4e-6 in float32 and 1e-15 in float64. Callers fold LOG2_E into a
+    factor that they multiply by anyway.
     """
     bits = vector.dtype.bitwidth
     mantissa, bias = (23, 127) if bits == 32 else (52, 1023)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        x = _larger(builder, args[0], _constant(args[0], -bias * math.log(2)))
+        x = _larger(builder, args[0], _constant(args[0], -bias))
         # Adding this rounds to a whole number k, and leaves k + bias in the lowest bits.
         shift = _constant(x, 1.5 * 2**mantissa + bias)
-        shifted = _add(builder, _multiply(builder, x, _constant(x, 1 / math.log(2))), shift)
-        k = builder.fsub(shifted, shift)
-        for part in _LN2[bits]:
-            x = _subtract(builder, x, _multiply(builder, k, _constant(x, part)))
+        shifted = builder.fadd(x, shift)
+        r = builder.fsub(x, builder.fsub(shifted, shift))
         value = _constant(x, _POLYNOMIAL[bits][-1])
         for coefficient in _POLYNOMIAL[bits][-2::-1]:
-            value = _add(builder, _multiply(builder, value, x), _constant(x, coefficient))
-        whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), LANES))
+            value = _add(builder, _multiply(builder, value, r), _constant(x, coefficient))
+        whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), vector.lanes))
         power = builder.bitcast(builder.shl(whole, _constant(whole, mantissa)), x.type)
         return builder.fmul(value, power)
 

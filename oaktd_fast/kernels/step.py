@@ -5,10 +5,19 @@ from oaktd_fast.kernels.dictionary import offer, upkeep
 from oaktd_fast.kernels.features import encode
 from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.policy import explore, greedy, soften
-from oaktd_fast.kernels.rows import Row, State, copy, dot, scale_rows
-from oaktd_fast.kernels.scaling import HUGE, locate, track_ranges, track_reward
+from oaktd_fast.kernels.rows import Row, State, copy, scale_rows
+from oaktd_fast.kernels.scaling import locate, track_baseline, track_ranges, track_reward
+from oaktd_fast.kernels.schedule import slow_turn
 from oaktd_fast.kernels.simd import magnitude, maximum, minimum
-from oaktd_fast.kernels.td import advantage_update, average_weights, evaluate, imitate, textbook_update, track_error
+from oaktd_fast.kernels.td import (
+    advantage_update,
+    average_weights,
+    evaluate,
+    imitate,
+    recall,
+    textbook_update,
+    track_error,
+)
 from oaktd_fast.layout import DIVERGED, TERMINATED, TRUNCATED
 
 MAX_ERROR = 1e12  # in reward units; with bounded errors the weights cannot overflow
@@ -33,14 +42,17 @@ def learn(s: State, action: int, reward: float, terminated: int, wild: int) -> i
     if s.learning and not s.raw and track_reward(s, reward, terminated):
         s.glitches += 1
         wild = 1
-    reward = minimum(maximum(reward, -HUGE), HUGE) / s.reward_unit
     evaluate(s, s.theta, 1 - s.slot)
     best = 0 if s.lookahead else greedy(s, s.heads)
     discount = 0.0 if terminated else s.gamma
-    error = reward + discount * s.q[best] - dot(s.theta[action], s.phi[s.slot], s.fixed + s.n)
+    value, visits, norm2 = recall(s, action)
+    change = discount * (s.q[best] + s.baseline) - (value + s.baseline)
+    s.result = reward + change * s.reward_unit
+    if not s.raw:
+        reward = minimum(maximum(reward, -s.reward_peak), s.reward_peak) / s.reward_unit
+    error = reward + change
     if not s.raw:
         error = minimum(maximum(error, -MAX_ERROR), MAX_ERROR)
-    s.result = error * s.reward_unit
     if wild or not s.learning:
         clear_traces(s)
         return 0
@@ -49,12 +61,14 @@ def learn(s: State, action: int, reward: float, terminated: int, wild: int) -> i
             return DIVERGED
         textbook_update(s, action, error, discount)
     else:
-        advantage_update(s, action, error)
-    if s.n:
-        slow_update(s, action, best, reward, discount, s.rho if s.textbook else 1.0)
+        advantage_update(s, action, error, visits, norm2)
+    if s.n and (s.paper or slow_turn(s)):
+        slow_update(s, action, best, reward + (discount - 1.0) * s.baseline, discount, s.rho if s.textbook else 1.0)
     if s.imitating:
         imitate(s, action)
     track_error(s, error)
+    if not s.textbook:
+        track_baseline(s, reward, discount)
     s.steps += 1
     average_weights(s)
     if not s.paper:

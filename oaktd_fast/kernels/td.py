@@ -29,19 +29,28 @@ def trace_decay(s: State, action: int) -> float:
 
 
 @kernel
-def advantage_update(s: State, action: int, error: float) -> None:
+def recall(s: State, action: int) -> tuple[float, float, float]:
+    """The products of the last state's features with the action's weights, its trace, and themselves."""
+    phi = s.phi[s.slot]
+    values = visits = squares = splat(phi, 0.0)
+    for i in range(0, s.fixed + s.n, LANES):
+        here = load(phi, i)
+        values += here * load(s.theta[action], i)
+        visits += here * load(s.trace[action], i)
+        squares += here * here
+    return total(values), total(visits), total(squares)
+
+
+@kernel
+def advantage_update(s: State, action: int, error: float, visits: float, norm2: float) -> None:
     """Q(lambda) with the step split in two: a state's value, and its actions' advantages.
 
     All actions share the first part. The second follows 1[b = action] - policy(b), which averages
     to 0, so that an error in the state's value does not leak into the choice between actions.
     """
     phi, length = s.phi[s.slot], s.fixed + s.n
-    squares = visits = splat(phi, 0.0)
-    for i in range(0, length, LANES):
-        squares += load(phi, i) * load(phi, i)
-        visits += load(phi, i) * load(s.trace[action], i)
-    decay, inverse = trace_decay(s, action), 1.0 / (total(squares) + 1e-6)
-    shared = maximum(1.0 - s.visit_cap * decay * total(visits), 0.0)
+    decay, inverse = trace_decay(s, action), 1.0 / (norm2 + 1e-6)
+    shared = maximum(1.0 - s.visit_cap * decay * visits, 0.0)
     step = fast_rate(s) * error
     for head in range(s.heads):
         gain = inverse * (shared + s.advantage * ((head == action) - s.policy[s.slot][head]))
