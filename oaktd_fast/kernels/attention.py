@@ -150,7 +150,7 @@ def slow_update(s: State, head: int, next_head: int, reward: float, discount: fl
         move_bias(s, head, next_head, g, error, fade)
     step = s.alpha * fade * error / (1.0 if s.paper else norm2 + 1e-6)
     descend(s, head, next_head, value, next_value, g, step)
-    if s.features == ATTENTION and (s.paper or s.attention_rate > 0.0):
+    if s.features == ATTENTION and (s.paper or s.attention_rate > 0.0) and s.n > 1:  # one centre has no gradient
         attention_gradient(s)
         if s.paper:
             for k in range(s.sensors):

@@ -96,7 +96,7 @@ def tile_features(s: State, slot: int) -> None:
     for tiling in range(s.tilings):
         key = mix(uint64(tiling + 1))
         for k in range(s.sensors):
-            offset = (tiling * (2 * k + 1)) % s.tilings / s.tilings
+            offset = (tiling * (2 * k + 1) % s.tilings + 0.5) / s.tilings  # no edge at a range's end
             x = minimum(maximum((s.position[slot][k] + 0.5) * s.tiles + offset, -1e15), 1e15)
             key = mix(key + uint64(math.floor(x)))
         phi[int64(key % uint64(s.fixed))] += 1.0
