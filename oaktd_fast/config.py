@@ -185,3 +185,9 @@ def config_from(settings: Mapping[str, Any]) -> Config:
     """The Config that `settings` describe, over the defaults of the rule that they name."""
     _check_names(settings)
     return Config.paper(**settings) if settings.get("rule") == "paper" else Config(**settings)
+
+
+def settings_of(config: Config) -> dict[str, Any]:
+    """The settings that apply under the config's rule. The rest only echo this release's defaults."""
+    idle = _ONLY_FOR["adaptive" if config.rule == "paper" else "paper"]
+    return {name: value for name, value in dataclasses.asdict(config).items() if name not in idle}

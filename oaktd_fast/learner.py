@@ -1,6 +1,5 @@
 """What Agent and ValueAgent share: the buffer, the call into it, views, switches and checkpoints."""
 
-import dataclasses
 import io
 import numbers
 import os
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from oaktd_fast import checkpoint, memory
 from oaktd_fast import layout as L
 from oaktd_fast.atomic import write_atomically
-from oaktd_fast.config import Config, config_from
+from oaktd_fast.config import Config, config_from, settings_of
 from oaktd_fast.spaces import (
     INTEGERS,
     Actions,
@@ -119,6 +118,8 @@ class Learner:
 
     def _recover(self, status: int, request: int, obs: Any, reward: float, origin: Any, mask: Any) -> int:
         """Follow up a call that gave no action: convert what it could not read and call again, or raise."""
+        if status == L.UNREAD:  # perhaps only for the reward, which the caller has now converted
+            status = self._tick(self._address, request, reward, obs, origin, mask)
         if status == L.UNREAD:
             update = request & L.OPERATION == L.UPDATE
             if update:
@@ -275,7 +276,7 @@ class Learner:
     def _header(self) -> dict[str, Any]:
         return {
             "agent": "ValueAgent" if self._LOOKAHEAD else "Agent",
-            "config": dataclasses.asdict(self.config),
+            "config": settings_of(self.config),
             "observation_space": self._observations.description,
             "action_space": self._actions.description,
         }

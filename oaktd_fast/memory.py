@@ -18,7 +18,8 @@ RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their p
 
 # Without attention a kernel must be narrow to tell states apart; with it, the softmax does that.
 _DEFAULT_WIDTH = {"attention": 8.0, "dropout": 2.0}
-_SAVED = [name for name, field in FIELDS.items() if field.role == "state"]
+# Weights mean something only under the constants that they were learnt with, so those are saved too.
+_SAVED = [name for name, field in FIELDS.items() if field.role == "state" or name in (*tuning.CONSTANTS, "width")]
 
 
 class Blueprint(NamedTuple):
