@@ -18,8 +18,10 @@ RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their p
 
 # Without attention a kernel must be narrow to tell states apart; with it, the softmax does that.
 _DEFAULT_WIDTH = {"attention": 8.0, "dropout": 2.0}
+_FEW_SENSORS = 12  # past this, the additive features shrink, or together they would drown the centres
 # Weights mean something only under the constants that they were learnt with, so those are saved too.
-_SAVED = [name for name, field in FIELDS.items() if field.role == "state" or name in (*tuning.CONSTANTS, "width")]
+_CONSTANTS = (*tuning.CONSTANTS, "width", "additive")
+_SAVED = [name for name, field in FIELDS.items() if field.role == "state" or name in _CONSTANTS]
 
 
 class Blueprint(NamedTuple):
@@ -72,6 +74,7 @@ def _settings(plan: Blueprint) -> dict[str, Any]:
     values |= {
         "magic": MAGIC,
         "min_radius": config.radius,
+        "additive": config.additive * min(1, _FEW_SENSORS / plan.sensors),
         "width": config.width or _DEFAULT_WIDTH.get(config.features, 1.0),
         "sigma_d": config.sigma_d or config.sigma,
         "input_limit": RAW_LIMIT if values["raw"] else np.finfo(np.float64).max,

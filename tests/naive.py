@@ -53,7 +53,9 @@ def tiles(x, tilings, across, size):
     for tiling in range(tilings):
         key = mix(tiling + 1)
         for k, value in enumerate(x):
-            key = mix((key + math.floor((value + 0.5) * across + (tiling * (2 * k + 1) % tilings + 0.5) / tilings)) % WORD)
+            key = mix(
+                (key + math.floor((value + 0.5) * across + (tiling * (2 * k + 1) % tilings + 0.5) / tilings)) % WORD
+            )
         phi[key % size] += 1
     return phi
 
@@ -203,7 +205,7 @@ class Learner:
             k = np.maximum(k - self.bias, 0)
         elif c.features == "dropout":
             k = k * (1 - c.dropout if query else np.array([self.uniform() >= c.dropout for _ in k]))
-        heights = c.additive * self.relevance * (self.high > self.low)
+        heights = c.additive * min(1, 12 / len(x)) * self.relevance * (self.high > self.low)
         state.local = k
         state.phi = np.concatenate([hats(x, heights, c.hat_slope, c.line), k]) if self.additive else k
         return state

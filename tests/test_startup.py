@@ -1,5 +1,6 @@
 """Starting up from an installed wheel, outside the checkout, with whatever cache a device has."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from driving import ROOT, environment, python
+from numba import int64
 
 from oaktd_fast import cache
 from oaktd_fast.cli import main
@@ -114,13 +116,12 @@ def test_an_edit_to_any_kernel_changes_the_key(site, monkeypatch):
 
 
 def test_the_cache_moves_on_to_the_next_directory_and_makes_it(tmp_path, monkeypatch):
-    result, _ = cache.build("float32", False)
     (tmp_path / "file").touch()
     monkeypatch.setattr(cache, "directories", lambda: [tmp_path / "file" / "cache", tmp_path / "new" / "cache"])
     assert cache._read("name") is None
-    assert cache._write("name", cache.jit.compile_entry(lambda: 7, result.signature.return_type())) is not None
+    assert cache._write("name", cache.jit.compile_entry(lambda: 7, int64())) is not None
     restored, path = cache._read("name")
-    assert (restored.entry_point(), path) == (7, tmp_path / "new" / "cache" / "name")
+    assert (ctypes.CFUNCTYPE(ctypes.c_int64)(restored.address)(), path) == (7, tmp_path / "new" / "cache" / "name")
 
 
 def test_a_user_with_no_home_gets_no_cache_in_the_working_directory(monkeypatch):
