@@ -1,5 +1,7 @@
 """What learning from an existing controller saves on a DC drive. Needs the `plants` extra."""
 
+import copy
+
 import numpy as np
 import tyro
 from motor import DC, hysteresis, make
@@ -43,19 +45,21 @@ def take_over(agent, env, steps, seed):
 
 def main(steps: int = 5000, seeds: int = 10):
     """`steps` of the existing controller, and then as many with the agent in charge."""
-    env, results = make(DC), {"cold": [], "while it drives": [], "from a log": []}
+    env, results = make(DC), {"cold": [], "while it drives": [], "from a log": [], "and not exploring": []}
     for seed in range(500, 500 + seeds):
         cold, live, logged = (Agent(env.observation_space, env.action_space, Config(gamma=0.9), seed) for _ in range(3))
         log = shadow(live, env, steps, seed)
         logged.learn_from(*zip(*log, strict=True), imitate=True)
-        for rows, agent in zip(results.values(), (cold, live, logged), strict=True):
+        careful = copy.deepcopy(logged)
+        careful.exploring = False
+        for rows, agent in zip(results.values(), (cold, live, logged, careful), strict=True):
             rows.append(take_over(agent, env, steps, seed + 1000))
     print(
-        f"Means over {seeds} seeds, for the first {steps:,} steps in charge\nstart             trips  reward per 1,000"
+        f"Means over {seeds} seeds, for the first {steps:,} steps in charge\nstart              trips  reward per 1,000"
     )
     for name, rows in results.items():
         trips, reward = np.mean(rows, axis=0)
-        print(f"{name:16} {trips:6.1f} {reward:8.1f}")
+        print(f"{name:17} {trips:6.1f} {reward:8.1f}")
 
 
 if __name__ == "__main__":
