@@ -5,7 +5,7 @@ Times are in updates. A quantity that fades with time T is halved after T update
 
 CONSTANTS = {
     # Schedules stop falling here, so that an old agent still follows a plant that changes.
-    "maturity": 500_000.0,
+    "maturity": 150_000.0,
     "beta_time": 45_000.0,
     "alpha_time": 300_000.0,  # the slow rates fade with this as well as with beta_time
     "epsilon_time": 870.0,

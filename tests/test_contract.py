@@ -93,12 +93,13 @@ def test_one_seed_gives_one_result(case):
     assert (outputs[0] != outputs[1]) == draws
 
 
-def test_resumes_exactly(case, tmp_path):
+@pytest.mark.parametrize("steps", [8, 150])  # before the dictionary fills, and after
+def test_resumes_exactly(case, steps, tmp_path):
     agent = case.make()
-    case.drive(agent, 150, 1)
+    case.drive(agent, steps, 1)
     agent.save(tmp_path / "agent.npz")
     loaded = case.kind.load(tmp_path / "agent.npz")
-    if case.kind is Agent:  # the pending transition
+    if case.kind is Agent and agent._buffer["action"] >= 0:  # the pending transition
         assert agent.step(np.ones(3) / 4, 1.0) == loaded.step(np.ones(3) / 4, 1.0)
     assert case.drive(agent, 150, 2) == case.drive(loaded, 150, 2)
     assert pickle.dumps(agent) == pickle.dumps(loaded)

@@ -79,6 +79,7 @@ def kernel_features(s: State, slot: int, falloff: float) -> None:
         elif s.features == RELU:
             k = maximum(k - s.bias - load(s.vacant, i), 0.0)
         store(phi, i, k)
+        store(s.attention[slot], i, splat(phi, 0.0))  # the scores there are infinite for vacant places
     if s.features == DROPOUT:
         for i in range(s.n):
             if slot == QUERY_SLOT or not s.learning:
