@@ -41,7 +41,8 @@ class Agent(Learner):
         request = STEP if mask is None else STEP | MASKED
         if applied is not None:
             request |= self._applied(applied)
-        index = self._tick(self._address, request, reward, obs, None, mask)
+        tick = self._tick  # which Python finds sooner as an attribute than as a method
+        index = tick(self._address, request, reward, obs, None, mask)
         if index < 0:
             index = self._recover(index, request, obs, as_reward(reward), None, mask)
         return index if self._indexed else self._actions.decode(index)

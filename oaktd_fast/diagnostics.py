@@ -82,10 +82,12 @@ def interference(
     updated.learning = True
     updated.update(*transition)
     change, result = _weight_change(agent, updated), np.empty(len(readings))
+    before, after = (float(a._buffer["baseline"] * a._buffer["reward_unit"]) for a in (agent, updated))
+    shift = after - before  # of every value alike
     for i, reading in enumerate(readings):
         value, head, phi = _query(agent, reading, L.LATEST)
         # (target - value - moved)^2 - (target - value)^2, in a form that does not cancel.
-        moved = _query(updated, reading, L.LATEST)[0] - value if exact else change[head] @ phi
+        moved = _query(updated, reading, L.LATEST)[0] - value if exact else change[head] @ phi + shift
         result[i] = moved * ((moved if exact else 0.0) - 2 * (targets[i] - value))
     return result
 

@@ -25,7 +25,7 @@ _as_int8 = pointer_cast(types.CPointer(types.int8))
 # Words of NumPy's PyArrayObject, which are part of its ABI, after Python's object header.
 _DATA, _NDIM, _SHAPE, _STRIDES, _, _DTYPE = range(object.__basicsize__ // 8, object.__basicsize__ // 8 + 6)
 _TYPE = _DATA - 1
-_from_python = types.ExternalFunction("PyLong_AsLongLong", types.int64(types.int64))
+_from_python = types.ExternalFunction("PyLong_AsSsize_t", types.int64(types.int64))
 _to_python = types.ExternalFunction("PyLong_FromLongLong", types.int64(types.int64))
 
 

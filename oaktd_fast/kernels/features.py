@@ -18,6 +18,7 @@ from oaktd_fast.kernels.simd import (
     least,
     least_narrow,
     load,
+    load_knots,
     magnitude,
     maximum,
     minimum,
@@ -59,11 +60,10 @@ def measure(s: State, slot: int) -> float:
 @kernel
 def additive_features(s: State, slot: int) -> None:
     """For each sensor alone, overlapping hats across its range, and then a straight line."""
-    phi, knots = s.phi[slot], load(s.knots, 0)
+    phi, knots = s.phi[slot], load_knots(s.knots, 0)
     for k in range(s.sensors):
         x = s.position[slot][k]
         height = s.additive * s.relevance[k] if s.inverse_span[k] > 0.0 else 0.0
-        # A vector wider than KNOTS spills zeros into what is written next.
         store(phi, KNOTS * k, height * maximum(1.0 - s.hat_slope * magnitude(x - knots), 0.0))
         phi[KNOTS * k + KNOTS - 1] = height * s.line * x
 

@@ -16,6 +16,8 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from oaktd_fast.layout import KNOTS
+
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None and _X86:
@@ -170,7 +172,7 @@ def _load(lanes: int) -> Any:
 
 
 splat, splat_narrow = _splat(LANES), _splat(NARROW)
-load, load_narrow = _load(LANES), _load(NARROW)
+load, load_narrow, load_knots = _load(LANES), _load(NARROW), _load(KNOTS)
 
 
 @intrinsic
