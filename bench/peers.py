@@ -21,9 +21,9 @@ BOUNDS = {
 }
 # The best of a grid for each task, on seeds that are not reported: `compare.py --tune-swiftsarsa`.
 SWIFT_SARSA = {
-    "CartPole-v1": {"across": 6, "alpha": 0.02, "epsilon": 0.01},
+    "CartPole-v1": {"across": 4, "alpha": 0.004, "epsilon": 0.02},
     "MountainCar-v0": {"across": 8, "alpha": 0.02, "epsilon": 0.0},
-    "Acrobot-v1": {"across": 4, "alpha": 0.02, "epsilon": 0.0},
+    "Acrobot-v1": {"across": 2, "alpha": 0.02, "epsilon": 0.0},
 }
 # RL Zoo's settings for each task, with the steps that it trains for.
 DQN_NAMES = (

@@ -181,7 +181,7 @@ class Learner:
             raise
         return table[:, -1].copy()
 
-    def act(self, obs: Any, *, mask: Any = None) -> Any:
+    def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
         raise NotImplementedError
 

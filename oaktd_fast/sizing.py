@@ -74,9 +74,8 @@ def step_times(sensors: int, actions: int, config: Config, steps: int = STEPS) -
     """Time a full agent on readings that keep it replacing centres."""
     agent = full_agent(sensors, actions, config)
     times = time_replays(agent, readings(steps, sensors, seed=1), repeats=4)
-    return StepTimes(
-        config.capacity, len(agent.centers), *np.percentile(times, [50, 99, 99.9, 100]), times.min(axis=0).max()
-    )
+    p50, p99, p999, longest = np.percentile(times, [50, 99, 99.9, 100]).tolist()
+    return StepTimes(config.capacity, len(agent.centers), p50, p99, p999, longest, float(times.min(axis=0).max()))
 
 
 def ladder(sensors: int, actions: int, config: Config, budget: float, limit: int = MAX_CAPACITY) -> Iterator[StepTimes]:

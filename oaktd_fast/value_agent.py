@@ -109,7 +109,7 @@ class ValueAgent(Learner):
         """Learn from an episode's last step. `terminated=False` is a time limit."""
         self._call(L.END | ending(terminated, True), obs, as_reward(reward), None, mask)
 
-    def act(self, obs: Any, *, mask: Any = None) -> Any:
+    def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
         return self._actions.decode(int(self._look_ahead(obs, mask, 0).argmax()))
 

@@ -29,7 +29,8 @@ def run(
         raise ValueError(f"period must be a positive number of seconds, not {period}")
     if not 0 < share <= 1:
         raise ValueError(f"share must be above 0 and at most 1, not {share}")
-    config, budget, rows = Config(capacity=max_capacity, dtype=dtype), period * share, []
+    config, budget = Config(capacity=max_capacity, dtype=dtype), period * share
+    rows: list[sizing.StepTimes] = []
     for row in sizing.ladder(sensors, actions, config, budget, max_capacity):
         if not rows:
             print("Microseconds a step. `worst` is the slowest step's own work; `max` includes interruptions.")
