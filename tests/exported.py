@@ -1,0 +1,119 @@
+"""Building exported C, and calling it as if it were an Agent."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oaktd_fast import memory
+from oaktd_fast.export import export_c
+from oaktd_fast.export.members import SAVED
+
+PROGRAMS = Path(__file__).parent / "c"
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
+
+
+def need(*tools):
+    if missing := [tool for tool in tools if not shutil.which(tool)]:
+        report = pytest.fail if os.environ.get("OAKTD_REQUIRE_TOOLCHAINS") == "1" else pytest.skip
+        report(f"not installed: {', '.join(missing)}")
+
+
+def run(*command, cwd=None):
+    """The output of a command that must succeed."""
+    if not isinstance(command[0], Path):
+        need(command[0])
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
+    return done.stdout
+
+
+def snapshot(agent):
+    return {name: view.copy() for name, view in memory.saved_views(agent._buffer).items()}
+
+
+def sealed(body):
+    return bytes(body) + zlib.crc32(body).to_bytes(4, "little")
+
+
+class Device:
+    """An export, compiled and loaded. Its methods return the C's own results."""
+
+    def __init__(self, agent, folder, *flags, prefix="oaktd", frozen=False):
+        self.footprint = export_c(agent, folder, prefix=prefix, frozen=frozen)
+        run("gcc", *STRICT, *(flags or ["-O1"]), "-fPIC", "-c", f"{prefix}.c", cwd=folder)
+        # Linked without the flags: -ffast-math would change this whole process's floating-point mode.
+        run("gcc", "-shared", f"{prefix}.o", "-o", "controller.so", "-lm", cwd=folder)
+        self.library, self.prefix = ctypes.CDLL(str(folder / "controller.so")), prefix
+        header = (folder / f"{prefix}.h").read_text()
+        self.status = {name: int(code) for name, code in re.findall(rf"{prefix.upper()}_(\w+) = (-?\d+)", header)}
+        self.real, self.actions = np.dtype(agent.config.dtype), agent._plan.actions
+        self.struct = np.zeros(self.footprint.ram // 8 + 1, np.int64)
+        self.call("init")
+        if not frozen:
+            dump, views = self.dump(), memory.saved_views(agent._buffer)
+            self.preamble = dump[: 20 + int.from_bytes(dump[16:20], "little")]
+            kinds = {name: "<i8" if views[name].dtype.kind == "i" else self.real for name in SAVED}
+            self.record = np.dtype([(name, kinds[name], views[name].shape) for name in SAVED])
+
+    def call(self, name, *arguments):
+        given = [ctypes.c_void_p(x.ctypes.data) if isinstance(x, np.ndarray) else x for x in (self.struct, *arguments)]
+        return getattr(self.library, f"{self.prefix}_{name}")(*given)
+
+    def _inputs(self, obs, mask):
+        return np.ascontiguousarray(obs, self.real), None if mask is None else np.array(mask, np.uint8)
+
+    def _number(self, value):
+        return np.ctypeslib.as_ctypes_type(self.real)(value)
+
+    def act(self, obs, mask=None):
+        obs, mask = self._inputs(obs, mask)
+        return self.call("act", obs) if mask is None else self.call("act_masked", obs, mask)
+
+    def _query(self, name, obs, count):
+        answer = np.zeros(count, self.real)
+        assert self.call(name, self._inputs(obs, None)[0], answer) == 0
+        return answer
+
+    def q_values(self, obs):
+        return self._query("q_values", obs, self.actions)
+
+    def novelty(self, obs):
+        return self._query("novelty", obs, 1)[0]
+
+    def start(self, obs, mask=None):
+        return self.call("start", *self._inputs(obs, mask))
+
+    def step(self, obs, reward, mask=None, applied=None):
+        obs, mask = self._inputs(obs, mask)
+        return self.call("step", obs, self._number(reward), mask, -1 if applied is None else applied)
+
+    def end(self, obs, reward, terminated=True, mask=None, applied=None):
+        obs, mask = self._inputs(obs, mask)
+        applied = -1 if applied is None else applied
+        return self.call("end", obs, self._number(reward), ctypes.c_bool(terminated), mask, applied)
+
+    def dump(self):
+        buffer = np.zeros(self.footprint.dump, np.uint8)
+        assert self.call("dump", buffer, ctypes.c_size_t(buffer.size)) == 0
+        return buffer.tobytes()
+
+    def restore(self, data):
+        return self.call("restore", bytes(data), ctypes.c_size_t(len(data)))
+
+    def state(self):
+        return np.frombuffer(self.dump(), self.record, 1, len(self.preamble)).copy()[0]
+
+    def encode(self, arrays):
+        """A dump that holds `arrays`, written from the format's description."""
+        record = np.zeros((), self.record)
+        for name in SAVED:
+            record[name] = arrays[name]
+        return sealed(self.preamble + record.tobytes())
