@@ -1,0 +1,75 @@
+"""The checks that `.ci/aarch64` runs: `leave` on x86-64, `resume` on aarch64, and `collect` on x86-64."""
+
+import platform
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import oaktd_fast
+from oaktd_fast import Agent, evaluate, train
+
+STEPS = 20_000
+SOLVED = 475
+
+
+def score(agent, label):
+    mean = evaluate(agent, gym.make("CartPole-v1"), episodes=20, seed=1).mean()
+    print(f"{platform.machine()}: {label}: {agent.steps} steps, greedy return {mean:.1f}", flush=True)
+    return mean
+
+
+def follow(agent, log):
+    """Go on in mid-episode along a fixed path, and return the actions chosen and the values after."""
+    chosen = [agent.step(obs, 1.0, applied=int(action)) for obs, action in zip(log["path"], log["taken"], strict=True)]
+    return np.array(chosen), np.array([agent.q_values(obs) for obs in log["path"]])
+
+
+def leave(work):
+    assert platform.machine() == "x86_64"
+    env = gym.make("CartPole-v1")
+    agent = Agent(env.observation_space, env.action_space)
+    train(agent, env, 300, seed=0)
+    agent.start(env.reset(seed=2)[0])
+    agent.save(work / "x86.npz")
+    taken = np.arange(20) % 2
+    log = {"taken": taken, "path": np.array([env.step(action)[0] for action in taken])}
+    chosen, values = follow(agent, log)
+    np.savez(work / "expected.npz", chosen=chosen, values=values, **log)
+    score(agent, "left")
+
+
+def resume(work):
+    from vector_code import check_vector_loops
+
+    from oaktd_fast.kernels import entry
+
+    assert platform.machine() == "aarch64"
+    # Compiling is most of the time under emulation, so the agents use the build whose assembly is read.
+    build = entry.compile_for("float32", False)
+    entry.compile_for = lambda *_: build
+    check_vector_loops("neon", build.library.get_asm_str())
+
+    agent, expected = Agent.load(work / "x86.npz"), np.load(work / "expected.npz")
+    chosen, values = follow(agent, expected)
+    np.testing.assert_array_equal(chosen, expected["chosen"])
+    np.testing.assert_allclose(values, expected["values"], rtol=1e-4)
+    env = gym.make("CartPole-v1")
+    train(agent, env, STEPS, seed=3)
+    assert score(agent, "continued from x86-64") >= SOLVED
+    agent.save(work / "aarch64.npz")
+
+    agent = Agent(env.observation_space, env.action_space)
+    train(agent, env, STEPS, seed=0)
+    assert score(agent, "from scratch") >= SOLVED
+
+
+def collect(work):
+    assert score(Agent.load(work / "aarch64.npz"), "back from aarch64") >= SOLVED
+
+
+if __name__ == "__main__":
+    directory = Path(sys.argv[2])
+    assert Path(oaktd_fast.__file__).is_relative_to(directory), "this is not the installed package"
+    {"leave": leave, "resume": resume, "collect": collect}[sys.argv[1]](directory)
