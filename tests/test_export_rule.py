@@ -28,7 +28,7 @@ def life(dtype, seed=0, steps=2_400):
     # Leaps to states that would take too long to reach.
     leaps = {t: {"steps": age} for t, age in ((500, 1_100), (900, 30_000), (1_500, 600_000), (2_000, 2**40))}
     leaps |= {20: {"radius": 1e-4}, 250: {"relevance": (2.998, 0.001, 0.001)}, 260: {"relevance": 1}}
-    leaps |= {82: {"hold": 5}, 105: {"mean_error": 1e-3}, 2_200: {"terminal_strikes": 1}}
+    leaps |= {89: {"hold": 5}, 105: {"mean_error": 1e-3}, 2_200: {"terminal_strikes": 1}}
     where, started = np.zeros(SENSORS), False
     for t in range(steps):
         if t in leaps:
@@ -44,8 +44,9 @@ def life(dtype, seed=0, steps=2_400):
             obs[1] = -5  # one that repeats, but is near enough to be believed soon
         if 600 < t < 760:
             obs[2] = 1e4 + t  # a wild reading that persists, and so is real
-        reward = (np.sin(where[0]) + (0.5 if t < 1_200 else -0.5)) * (1e6 if t == 1 else 3e3 if t > 1_100 else 1)
+        reward = (np.sin(where[0]) + (0.5 if t < 1_200 else -0.5)) * (1e6 if t == 1 else 3e5 if t > 1_100 else 1)
         reward = 1e20 if t % 307 == 200 else 0 if t % 13 == 2 else reward
+        started &= t % 89 != 0  # an episode that is dropped without an end
         ending = t % 41 == 40
         terminated = ending and t % 82 == 40
         reward = -1e13 if terminated and t > 2_100 else 100 if t == 122 else reward
