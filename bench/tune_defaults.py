@@ -38,12 +38,13 @@ class Trial(NamedTuple):
 
 
 TRIALS = [
-    Trial(P.CART_POLE, P.NO_NOISE, (35_000, 50_000, 100_000), 500, 40, 3),
+    Trial(P.CART_POLE, P.NO_NOISE, (35_000, 50_000, 100_000), 500, 30, 4),
     Trial(P.MOUNTAIN_CAR, P.NO_NOISE, (50_000, 100_000), -97, 6, 2),
-    Trial(P.ACROBOT, P.NO_NOISE, (50_000, 100_000), -72, 6, 7),
+    Trial(P.ACROBOT, P.NO_NOISE, (50_000, 100_000), -68, 14, 14),
     Trial(P.PENDULUM, P.NO_NOISE, (100_000,), -150, 50, 2),
-    *(Trial(P.MOUNTAIN_CAR, noise, (100_000,), -100, 10, 2) for noise in (P.UNIFORM, P.MIXED, P.WALK)),
-    Trial(P.CART_POLE, P.WALK, (100_000,), 500, 50, 1),
+    Trial(P.MOUNTAIN_CAR, P.MIXED, (100_000,), -100, 10, 2),
+    Trial(P.MOUNTAIN_CAR, P.WALK, (100_000,), -100, 10, 4),
+    Trial(P.CART_POLE, P.WALK, (100_000,), 500, 50, 2),
     Trial(P.CART_POLE, P.MIXED, (100_000,), 500, 50, 1),
     Trial(P.MOUNTAIN_CAR, P.NORMAL, (100_000,), -100, 10, 1, capacity=1024),
     Trial(P.LANDER, P.NO_NOISE, (300_000, 450_000), 260, 20, 2),

@@ -17,7 +17,7 @@ Arrays = dict[str, NDArray[Any]]
 RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their products stay finite
 
 # Without attention a kernel must be narrow to tell states apart; with it, the softmax does that.
-_DEFAULT_WIDTH = {"attention": 8.0, "dropout": 2.0}
+_DEFAULT_WIDTH = {"attention": 6.0, "dropout": 2.0}
 _FEW_SENSORS = 12  # past this, the additive features shrink, or together they would drown the centres
 # Weights mean something only under the constants that they were learnt with, so those are saved too.
 _CONSTANTS = (*tuning.CONSTANTS, "width", "additive")

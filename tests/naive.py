@@ -194,7 +194,7 @@ class Learner:
             state.local = np.zeros(0)
             state.phi = x if c.features == "linear" else tiles(x, c.tilings, c.tiles, c.tile_weights)
             return state
-        width = c.width or {"attention": 8, "dropout": 2}.get(c.features, 1)
+        width = c.width or {"attention": 6, "dropout": 2}.get(c.features, 1)
         k = state.k = kernel(x, self.centers, c.sigma if self.paper else width * self.radius, self.relevance)
         if c.features == "attention":
             state.a = attention(x, self.centers, self.w)
