@@ -45,7 +45,7 @@ TRIALS = [
     Trial(P.MOUNTAIN_CAR, P.MIXED, (100_000,), -100, 10, 2),
     Trial(P.MOUNTAIN_CAR, P.WALK, (100_000,), -100, 10, 4),
     Trial(P.CART_POLE, P.WALK, (100_000,), 500, 50, 2),
-    Trial(P.CART_POLE, P.MIXED, (100_000,), 500, 50, 1),
+    Trial(P.CART_POLE, P.UNIFORM, (100_000,), 500, 50, 3),
     Trial(P.MOUNTAIN_CAR, P.NORMAL, (100_000,), -100, 10, 1, capacity=1024),
     Trial(P.LANDER, P.NO_NOISE, (300_000, 450_000), 260, 20, 2),
 ]

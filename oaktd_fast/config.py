@@ -25,7 +25,7 @@ class Config:
 
     capacity: int = 256
     """The most centres that the dictionary holds. Time a step and memory grow in proportion."""
-    gamma: float = 0.995
+    gamma: float = 0.996
     """The discount: rewards about 1 / (1 - gamma) steps ahead still count."""
     dtype: Literal["float32", "float64"] = "float32"
     """The precision of centres, weights and features."""
@@ -40,7 +40,7 @@ class Config:
     action_levels: int = 3
     """Grid points on each axis of a Box action space, both ends included."""
 
-    lam: float = 0.859
+    lam: float = 0.88
     """The decay of eligibility traces, lambda."""
     beta: float = 0.732
     """The fast step size at the start. Adaptive: the share of an error that one update removes."""
@@ -53,15 +53,15 @@ class Config:
 
     radius: float = 0.0407
     """Adaptive: the smallest spacing of centres, as a share of each sensor's range."""
-    sharpness: float = 1.45
+    sharpness: float = 1.6
     """Adaptive: how far the attention score falls over one spacing."""
     width: float | None = None
     """Adaptive: the kernel's width in spacings. By default 6 with attention, 2 with dropout, and otherwise 1."""
     attention_rate: float = 0.0006
     """Adaptive: how fast the relevance of sensors is learnt. 0 freezes it."""
-    additive: float = 0.058
+    additive: float = 0.055
     """Adaptive: the strength of the features that see one sensor each. 0 removes them."""
-    temperature: float = 0.295
+    temperature: float = 0.3
     """Adaptive: softmax exploration, in units of the mean TD error. 0 is epsilon-greedy."""
     averaging: float = 0.0694
     """Adaptive: the share of the run over which queries average the weights. 0 is none."""

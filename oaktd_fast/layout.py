@@ -61,7 +61,7 @@ FIELDS: dict[str, Field] = {
     **_fields("setting", "wide", "maturity beta_time alpha_time epsilon_time epsilon_floor"),
     **_fields("setting", "wide", "radius_boost radius_time radius_growth radius_relax redundancy"),
     **_fields("setting", "wide", "advantage visit_cap trace_cut residual error_rate"),
-    **_fields("setting", "wide", "relevance_floor relevance_pull hat_slope line averaging_limit"),
+    **_fields("setting", "wide", "relevance_floor relevance_pull relevance_tilt hat_slope line averaging_limit"),
     **_fields("setting", "wide", "baseline_time margin imitation_rate"),
     # lookahead: values are of states. textbook: the fast update has no advantage term.
     # raw: readings and rewards are not scaled.

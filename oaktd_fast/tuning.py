@@ -27,6 +27,7 @@ CONSTANTS = {
     "residual": 0.65,  # the weight of the next state in the gradient; the paper has 1
     "relevance_floor": 0.02,
     "relevance_pull": 0.00743,  # towards 1, so that a sensor that was written off can come back
+    "relevance_tilt": 0.2,  # rises outweigh falls by this, so a sensor that has no effect either way sinks
     # The additive features.
     "hat_slope": 6.6,  # 1 over a hat's half-width, in ranges
     "line": 4.0,  # the slope of the straight line, in heights of a hat

@@ -310,11 +310,9 @@ class Learner:
                 self.paper_w += c.alpha * fade * gradient
             else:
                 u = self.relevance
-                u = (
-                    u
-                    + u * np.clip(rate * self.over_rms(-u * gradient), -0.05, 0.05)
-                    + rate * c.relevance_pull * (1 - u)
-                )
+                move = rate * self.over_rms(-u * gradient)
+                move = np.clip(move + c.relevance_tilt * np.abs(move), -0.05, 0.05)
+                u = u + u * move + rate * c.relevance_pull * (1 - u)
                 self.relevance = np.maximum(u, c.relevance_floor) / np.maximum(u, c.relevance_floor).mean()
         elif c.features == "relu":
             gradient = error * (g * there @ (new.local > 0) - here @ (old.local > 0))

@@ -51,9 +51,10 @@ def test_units_offsets_wrong_bounds_and_a_constant_sensor_do_not_matter(scale):
     assert median_return(make, 30_000, scale=scale) >= -120
 
 
-def test_attention_finds_the_real_sensors():
+@pytest.mark.parametrize("useless", [lambda rng: rng.normal(), lambda rng: rng.standard_cauchy(), lambda rng: 3.0])
+def test_attention_finds_the_real_sensors(useless):
     rng = np.random.default_rng(0)
-    env = mountain_car(lambda obs: np.array([rng.normal(), *obs, rng.random()]), sensors=4)
+    env = mountain_car(lambda obs: np.array([useless(rng), *obs, rng.random()]), sensors=4)
     agent = Agent(4, 3)
     train(agent, env, 50_000, seed=0)
     assert agent.relevance[[0, 3]].max() < 0.5 * agent.relevance[1:3].min()

@@ -88,7 +88,8 @@ def move_relevance(s: State, error: float, rate: float) -> None:
     step = rate * normalised_rate(s, power / s.sensors)
     summed = 0.0
     for k in range(s.sensors):
-        u, move = s.relevance[k], minimum(maximum(step * s.gradient[k], -MAX_MOVE), MAX_MOVE)
+        tilted = s.gradient[k] + s.relevance_tilt * magnitude(s.gradient[k])
+        u, move = s.relevance[k], minimum(maximum(step * tilted, -MAX_MOVE), MAX_MOVE)
         s.relevance[k] = maximum(u + u * move + rate * s.relevance_pull * (1.0 - u), s.relevance_floor)
         summed += s.relevance[k]
     inverse_mean = s.sensors / summed

@@ -70,7 +70,8 @@ static void move_relevance(state *s, real error, real rate) {
     }
     const real step = rate * normalised_rate(s, power / SENSORS);
     for (int k = 0; k < SENSORS; k++) {
-        const real u = s->relevance[k], move = clip(step * s->gradient[k], MAX_MOVE);
+        const real tilted = s->gradient[k] + RELEVANCE_TILT * magnitude(s->gradient[k]);
+        const real u = s->relevance[k], move = clip(step * tilted, MAX_MOVE);
         /* The small terms meet first: alone, the pull would be rounded away in a float. */
         s->relevance[k] = maximum(u + (u * move + rate * RELEVANCE_PULL * (1 - u)), RELEVANCE_FLOOR);
         summed += s->relevance[k];
