@@ -25,6 +25,7 @@ from oaktd_fast.spaces import (
 )
 
 FLOATS = frozenset({float, np.float64, np.float32})  # rewards that compiled code can take as they are
+_FULL_SPREAD = 0.08  # of a range: a sensor whose centres differ by less counts for less in `relevance`
 
 
 def as_reward(reward: Any) -> float:
@@ -268,9 +269,12 @@ class Learner:
     @property
     def relevance(self) -> NDArray[np.float64]:
         """How much each sensor is attended to. The mean is 1, and a useless sensor sinks towards 0."""
-        if self.config.rule != "paper":
-            return self._buffer["relevance"].copy()
-        size = np.abs(self.w)
+        size = np.abs(self._buffer["w" if self.config.rule == "paper" else "relevance"])
+        positions = self._buffer["centers"][:, : self._buffer["n"]].astype(np.float64)
+        if self.config.rule != "paper" and positions.size:
+            # Outliers can stretch a range until the sensor hardly moves in it. Its weight then does little.
+            spread = np.abs(positions - np.median(positions, axis=1, keepdims=True)).mean(axis=1)
+            size *= np.minimum(spread / _FULL_SPREAD, 1) ** 2
         return size / size.mean() if size.any() else np.ones_like(size)
 
     def _header(self) -> dict[str, Any]:

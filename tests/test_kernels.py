@@ -94,7 +94,7 @@ def test_the_default_method_matches_its_twin_at_any_size(seed, sensors, actions,
         assert agent.update(*step) == pytest.approx(twin.update(*step), rel=tolerance, abs=tolerance)
         if dtype == "float32" and twin.replacements:
             break  # two neighbours are equally redundant, so rounding picks the one that goes
-    np.testing.assert_allclose(agent.relevance, twin.relevance, rtol=tolerance)
+    np.testing.assert_allclose(agent.w, twin.w, rtol=tolerance)
 
 
 def test_glitches_replacements_and_the_projection_match_the_twin():

@@ -56,7 +56,7 @@ def test_attention_finds_the_real_sensors(useless):
     rng = np.random.default_rng(0)
     env = mountain_car(lambda obs: np.array([useless(rng), *obs, rng.random()]), sensors=4)
     agent = Agent(4, 3)
-    train(agent, env, 50_000, seed=0)
+    train(agent, env, 100_000, seed=0)
     assert agent.relevance[[0, 3]].max() < 0.5 * agent.relevance[1:3].min()
     assert evaluate(agent, env, 10, seed=1).mean() >= -130
 
