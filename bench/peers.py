@@ -159,7 +159,7 @@ class Dqn:
 
 PEERS = {
     "OAKTD": oaktd,
-    "our tile coding": lambda env, seed: oaktd(env, seed, features="tiles"),
+    "our tile coding": lambda env, seed: oaktd(env, seed, features="tiles", tiles=2 if "Acrobot" in env.spec.id else 8),
     "swiftsarsa": swift_sarsa,
     "DQN": Dqn,
     "NumPy reference": reference,
