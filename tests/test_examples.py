@@ -22,7 +22,7 @@ EXAMPLES = {
     ),
     "motor.py": Example("--steps 5000 --test-steps 1000 --seeds 1", r"learnt +-[1-4]\d\.\d +0", "gym_electric_motor"),
     "warm_start.py": Example("--steps 2000 --seeds 1", r"not exploring +[01]\.0 +-\d\d\.", "gym_electric_motor"),
-    "soak.py": Example("--steps 400000", r"(?s)weights finite: True.*recovered: True"),
+    "soak.py": Example("--steps 1000000", r"(?s)weights finite: True.*recovered: True"),
     "loopback.py": Example("--seconds 1 --checkpoint agent.npz", r"1,000 ticks, .* [1-9]\d{0,2} faults, 0 failed"),
 }
 
