@@ -20,14 +20,30 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Without Numba's runtime (_nrt), code that would allocate does not compile.
 FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
 _METH_FASTCALL = 0x80
+# Numba's passes for what no kernel has: closures, `with`, `raise`, forced inlining and literal loops.
+_IDLE_PASSES = {
+    *("WithLifting", "InlineClosureLikes", "RewriteDynamicRaises", "MakeFunctionToJitFunction", "InlineInlinables"),
+    *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "InlineOverloads"),
+}
 
 
 class _LinkOnly(JITCodeLibrary):
     """LLVM code that is linked into its callers, and is neither optimised nor run by itself.
 
-    Numba would optimise each function, and make machine code for it, again at every level of
-    the call tree. Leaving that to the entry point does it once.
+    Numba would link and optimise each function, and make machine code for it, again at every
+    level of the call tree. Leaving that to the entry point does it once.
     """
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.callees: dict[Any, None] = {}  # direct or not, in a fixed order
+
+    def add_linking_library(self, library: Any) -> None:
+        if isinstance(library, _LinkOnly):
+            library._ensure_finalized()
+            self.callees |= {library: None} | library.callees
+        else:
+            super().add_linking_library(library)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -50,6 +66,8 @@ class _WholeProgram(_LinkOnly):
     _finalize_final_module = JITCodeLibrary._finalize_final_module
 
     def _optimize_final_module(self) -> None:
+        for library in self.callees:
+            self._final_module.link_in(library._final_module, preserve=True)
         for function in self._final_module.functions:
             if not function.is_declaration and not function.name.startswith("cfunc."):
                 function.linkage = "internal"
@@ -66,7 +84,9 @@ def _pipeline(library: type) -> type:
         def define_pipelines(self) -> Any:
             self.state.library = library(self.state.targetctx.codegen(), "oaktd")
             self.state.library.enable_object_caching()
-            return super().define_pipelines()
+            (manager,) = super().define_pipelines()
+            manager.passes = [step for step in manager.passes if step[0].__name__ not in _IDLE_PASSES]
+            return [manager]
 
     return Pipeline
 

@@ -1,4 +1,7 @@
-"""Step sizes and exploration, as functions of the number of updates so far."""
+"""Step sizes and exploration, as functions of the number of updates so far.
+
+Exponents are floats, since Numba takes long to compile a power with an integer one.
+"""
 
 import math
 
@@ -15,14 +18,14 @@ def fade(s: State, time: float) -> float:
 
 @kernel
 def fast_rate(s: State) -> float:
-    return s.beta * (math.pow(s.beta_decay, s.steps) if s.paper else fade(s, s.beta_time))
+    return s.beta * (math.pow(s.beta_decay, float(s.steps)) if s.paper else fade(s, s.beta_time))
 
 
 @kernel
 def slow_fade(s: State) -> float:
     """The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0."""
     if s.paper:
-        return math.pow(s.alpha_decay, s.steps)
+        return math.pow(s.alpha_decay, float(s.steps))
     return fade(s, s.beta_time) * fade(s, s.alpha_time)
 
 
@@ -38,5 +41,5 @@ def slow_turn(s: State) -> bool:
 @kernel
 def exploration_rate(s: State) -> float:
     if s.paper:
-        return s.epsilon * math.pow(s.epsilon_decay, s.steps)
+        return s.epsilon * math.pow(s.epsilon_decay, float(s.steps))
     return s.epsilon * (s.epsilon_floor + (1.0 - s.epsilon_floor) * fade(s, s.epsilon_time))
