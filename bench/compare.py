@@ -1,6 +1,6 @@
 """OAKTD beside its peers: time a step, memory, start-up, and return against steps and CPU seconds.
 
-    python bench/compare.py            needs the `peers` extra; DQN takes most of half an hour
+    python bench/compare.py            needs the `peers` extra; DQN takes about 15 minutes a seed
 
 Every run has a process of its own, and they run one after another.
 """
@@ -61,6 +61,18 @@ def cost(name, task):
     return [(label, *np.percentile(x, [50, 99, 100]), x.mean(), memory, startup) for label, x in halves.items()]
 
 
+def lead_over_swift_sarsa(task):
+    """Its own calls' time over our step's, in blocks taken in turn. Neither includes reading the clock."""
+    ours, theirs = (peers.PEERS[name](gymnasium.make(task), FIRST_SEED) for name in ("OAKTD", "swiftsarsa"))
+    overhead, ratios = np.median([-peers.clock() + peers.clock() for _ in range(10_000)]), []
+    for _ in range(50):
+        ours.learn(2_000)
+        theirs.learn(2_000)
+        slow, fast = (np.median(times[-1_500:]) - overhead for times in (theirs.learner.own_times, ours.times))
+        ratios.append(slow / fast)
+    return np.median(ratios)
+
+
 def report_costs():
     for name in LEARNERS[:2]:
         isolated(cost, name, TASKS[0])  # fills the cache of compiled code
@@ -69,6 +81,7 @@ def report_costs():
         for name in peers.PEERS:
             for label, *figures in isolated(cost, name, task):
                 print(f"{label:18}" + "".join(f"{x:10.1f}" for x in figures), flush=True)
+        print(f"Side by side, swiftsarsa's own calls take {isolated(lead_over_swift_sarsa, task):.1f} times our step.")
     print(f"\nThe yardstick, with 256 centres, takes {1e6 * yardstick.seconds(256):.2f} us in a tight loop.")
 
 
