@@ -62,7 +62,7 @@ class Config:
     additive: float = 0.055
     """Adaptive: the strength of the features that see one sensor each. 0 removes them."""
     temperature: float = 0.3
-    """Adaptive: softmax exploration, in units of the mean TD error. 0 is epsilon-greedy."""
+    """Adaptive: softmax exploration, in mean TD errors, raised if gamma is under 0.98. 0 is epsilon-greedy."""
     averaging: float = 0.0694
     """Adaptive: the share of the run over which queries average the weights. 0 is none."""
 

@@ -19,8 +19,11 @@ RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their p
 # Without attention a kernel must be narrow to tell states apart; with it, the softmax does that.
 _DEFAULT_WIDTH = {"attention": 6.0, "dropout": 2.0}
 _FEW_SENSORS = 12  # past this, the additive features shrink, or together they would drown the centres
+# Under a short horizon, the gaps between actions are large beside the TD errors. So these grow as
+# the horizon, 1 / (1 - gamma), falls from 50 steps to 10.
+_FOR_SHORT_HORIZONS = ("temperature", "advantage", "trace_cut", "margin")
 # Weights mean something only under the constants that they were learnt with, so those are saved too.
-_CONSTANTS = (*tuning.CONSTANTS, "width", "additive")
+_CONSTANTS = (*tuning.CONSTANTS, "width", "additive", "temperature")
 _SAVED = [name for name, field in FIELDS.items() if field.role == "state" or name in _CONSTANTS]
 
 
@@ -83,6 +86,7 @@ def _settings(plan: Blueprint) -> dict[str, Any]:
         "scalar_types": (id(float), id(np.float64), id(np.float32)),
         **{f"{name}_type": id(np.dtype(name)) for name in ("float32", "float64", "int8", "bool")},
     }
+    values |= {name: values[name] * min(max(50 * (1 - config.gamma), 1), 5) for name in _FOR_SHORT_HORIZONS}
     if config.rule == "paper":
         values |= {"temperature": 0, "additive": 0, "averaging": 0, "residual": 1, "trace_cut": 1}
     return values

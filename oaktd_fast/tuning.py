@@ -32,6 +32,6 @@ CONSTANTS = {
     "hat_slope": 6.6,  # 1 over a hat's half-width, in ranges
     "line": 4.0,  # the slope of the straight line, in heights of a hat
     # Imitation.
-    "margin": 1.0,  # in mean TD errors
+    "margin": 1.0,  # in mean TD errors, or in mean rewards if those are smaller
     "imitation_rate": 0.5,
 }

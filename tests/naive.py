@@ -92,6 +92,10 @@ class Learner:
     def __init__(self, sensors, actions, settings, rng=0):
         c = self.c = SimpleNamespace(**settings)
         self.paper = c.rule == "paper"
+        if c.gamma < 0.98 and not self.paper:
+            haste = 50 / max(1 / (1 - c.gamma), 10)
+            for name in ("temperature", "advantage", "trace_cut", "margin"):
+                setattr(c, name, haste * settings[name])
         self.raw = self.paper or c.features == "linear"
         self.textbook = self.paper or actions is None
         self.has_centers = c.features not in ("tiles", "linear")
@@ -285,7 +289,7 @@ class Learner:
 
     def imitate(self, phi, action):
         q = self.theta @ phi
-        excess = q - q[action] + self.c.margin * max(self.mean_error, 0.01)
+        excess = q - q[action] + self.c.margin * max(min(self.mean_error, abs(self.mean_reward)), 0.01)
         excess[action] = 0
         step = self.c.imitation_rate * excess.max() / (phi @ phi + 1e-6)
         self.theta[action] += step * phi

@@ -26,12 +26,14 @@ def mountain_car(change=None, sensors=2):
     return TransformObservation(env, lambda obs: change(obs.astype(float)), wrong_bounds) if change else env
 
 
-@pytest.mark.parametrize(
-    ("task", "steps", "least"),
-    [("CartPole-v1", 30_000, 475), ("MountainCar-v0", 30_000, -115), ("CliffWalking-v1", 20_000, -25)],
-)
-def test_the_defaults_learn(task, steps, least):
-    assert median_return(lambda: gymnasium.make(task), steps) >= least
+@pytest.mark.parametrize(("task", "least"), [("CartPole-v1", 475), ("MountainCar-v0", -115)])
+def test_the_defaults_learn(task, least):
+    assert median_return(lambda: gymnasium.make(task), 30_000) >= least
+
+
+def test_most_seeds_learn_from_a_discrete_observation():
+    # The reward is sparse, and some seeds never find the goal: see the README's limits.
+    assert median_return(lambda: gymnasium.make("CliffWalking-v1", max_episode_steps=200), 20_000, seeds=15) >= -25
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,17 @@ def test_one_wild_value_does_no_harm(when, size, channel):
 def test_a_sensor_stuck_at_a_rail_does_no_harm():
     agent = Agent(1, 3, Config(gamma=0.9))
     assert regulate(agent, 12_000, fault=lambda step, x, reward: (1e6 if 5000 < step < 10_000 else x, reward)) < 0.06
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.996])
+def test_imitating_an_erratic_controller_keeps_values_within_what_rewards_allow(gamma):
+    rng, x, agent = np.random.default_rng(0), 0.0, Agent(1, 3, Config(gamma=gamma))
+    agent.imitating = True
+    agent.start([x])
+    for action in rng.integers(3, size=20_000):
+        x = 0.9 * x + 0.1 * (action - 1)
+        agent.step([x], -abs(x), applied=action)
+    assert abs(agent.value([0.0])) < 1 / (1 - gamma)
 
 
 def test_an_old_agent_follows_a_plant_that_is_reversed():

@@ -96,7 +96,9 @@ def imitate(s: State, action: int) -> None:
     """Raise the action that was taken in the last state above its best rival, by a margin."""
     phi, length = s.phi[s.slot], s.fixed + s.n
     rival, shortfall = action, 0.0
-    needed = dot(s.theta[action], phi, length) - s.margin * maximum(s.mean_error, 0.01)
+    # Imitating adds to the TD errors, so a margin that followed them alone could grow without end.
+    unit = maximum(minimum(s.mean_error, magnitude(s.mean_reward)), 0.01)
+    needed = dot(s.theta[action], phi, length) - s.margin * unit
     for head in range(s.heads):
         excess = dot(s.theta[head], phi, length) - needed
         if head != action and excess > shortfall:

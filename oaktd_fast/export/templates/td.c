@@ -51,7 +51,8 @@ static void advantage_update(state *s, int action, real error, real visits, real
 static void imitate(state *s, int action) {
     const real *phi = s->phi[s->slot];
     const int length = FIXED + s->n;
-    const real needed = dot(s->theta[action], phi, length) - MARGIN * maximum(s->mean_error, R(0.01));
+    const real unit = maximum(minimum(s->mean_error, magnitude(s->mean_reward)), R(0.01));
+    const real needed = dot(s->theta[action], phi, length) - MARGIN * unit;
     int rival = action;
     real shortfall = 0;
     for (int head = 0; head < HEADS; head++) {
