@@ -1,6 +1,6 @@
 """OAKTD beside its peers: time a step, memory, start-up, and return against steps and CPU seconds.
 
-    python bench/compare.py            needs the `peers` extra; DQN takes about 15 minutes a seed
+    python bench/compare.py            needs the `peers` extra; DQN takes 10 to 20 minutes a seed
 
 Every run has a process of its own, and they run one after another.
 """
@@ -104,7 +104,7 @@ def report_returns(out, seeds, dqn_seeds, reuse):
             ax.semilogx(x, returns, marker=".", label=name)
             ax.set(xlabel=label, ylabel="median greedy return")
         column[0].set_title(task)
-    axes[0, 0].legend()
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=len(LEARNERS))
     figure.savefig(out / "peers.png", dpi=90)
 
 
