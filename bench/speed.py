@@ -16,7 +16,8 @@ import time
 import numpy as np
 import yardstick
 
-from oaktd_fast import Agent, Config, sizing
+from oaktd_fast import Agent, Config
+from oaktd_fast.cli import sizing
 
 SENSORS, ACTIONS, ROUNDS = 4, 3, 21
 START = """import time

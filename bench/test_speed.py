@@ -14,9 +14,10 @@ import pytest
 import yardstick
 from numba import types
 
-from oaktd_fast import Config, sizing, tuning
+from oaktd_fast import Config, tuning
+from oaktd_fast.cli import sizing
 from oaktd_fast.kernels import attention, features, jit, td
-from oaktd_fast.kernels.state import State, pointer_cast
+from oaktd_fast.machine.state import State, pointer_cast
 
 CALLS = 1000
 CENTERS = (64, 256, 1024, 4096)

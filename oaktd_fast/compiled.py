@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from oaktd_fast import layout as L
 from oaktd_fast.agent import Agent
-from oaktd_fast.kernels.state import pointer_cast
+from oaktd_fast.machine.state import pointer_cast
 
 __all__ = ["act", "end", "handle", "start", "step"]
 

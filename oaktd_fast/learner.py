@@ -9,9 +9,8 @@ from typing import IO, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import checkpoint, memory
 from oaktd_fast import layout as L
-from oaktd_fast.atomic import write_atomically
+from oaktd_fast import memory
 from oaktd_fast.config import Config, config_from, settings_of
 from oaktd_fast.spaces import (
     INTEGERS,
@@ -23,6 +22,8 @@ from oaktd_fast.spaces import (
     describe_actions,
     describe_observations,
 )
+from oaktd_fast.storage import checkpoint
+from oaktd_fast.storage.atomic import write_atomically
 
 FLOATS = frozenset({float, np.float64, np.float32})  # rewards that compiled code can take as they are
 _FULL_SPREAD = 0.08  # of a range: a sensor whose centres differ by less counts for less in `relevance`

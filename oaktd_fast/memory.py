@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import cache, tuning
+from oaktd_fast import tuning
 from oaktd_fast.config import Config, Features, Update
 from oaktd_fast.layout import FIELDS, KNOTS, MAGIC, QUERY_SLOT, Buffer
+from oaktd_fast.machine import cache
 
 Arrays = dict[str, NDArray[Any]]
 RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their products stay finite

@@ -11,10 +11,10 @@ from time import perf_counter_ns, sleep
 from typing import Any, NamedTuple
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.histogram import Histogram, Timing
 from oaktd_fast.learner import as_flag, as_reward
+from oaktd_fast.loop.histogram import Histogram, Timing
+from oaktd_fast.loop.signals import StopSignals
 from oaktd_fast.saver import Saver
-from oaktd_fast.signals import StopSignals
 from oaktd_fast.training import check_count
 
 __all__ = ["Reading", "Report", "Runner", "Timing"]

@@ -6,9 +6,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from oaktd_fast import checkpoint, memory
-from oaktd_fast.atomic import check_writable, write_atomically
+from oaktd_fast import memory
 from oaktd_fast.learner import Learner
+from oaktd_fast.storage import checkpoint
+from oaktd_fast.storage.atomic import check_writable, write_atomically
 
 __all__ = ["Saver"]
 

@@ -12,7 +12,8 @@ from data.make_fixtures import write_fixtures
 from driving import OBS, ROOT, drive, python, state, trained
 
 import oaktd_fast
-from oaktd_fast import Agent, Config, ValueAgent, checkpoint, memory
+from oaktd_fast import Agent, Config, ValueAgent, memory
+from oaktd_fast.storage import checkpoint
 
 
 @pytest.fixture

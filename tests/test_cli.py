@@ -15,8 +15,8 @@ from driving import Scripted, environment, state
 
 from oaktd_fast import Agent, Config, ValueAgent, evaluate, plots, train
 from oaktd_fast.cli import main, run_directory
-from oaktd_fast.extras import MissingExtra
-from oaktd_fast.settings_file import read_toml
+from oaktd_fast.support.extras import MissingExtra
+from oaktd_fast.support.settings_file import read_toml
 
 TRAIN = "train CartPole-v1 --steps 300 --episodes 2"
 learning_curve = plots.learning_curve

@@ -12,8 +12,8 @@ from numba import njit, types
 from numba.core.errors import NumbaError
 
 from oaktd_fast import Agent, Config, ValueAgent, tuning
-from oaktd_fast.kernels import jit, simd
-from oaktd_fast.kernels.state import pointer_cast
+from oaktd_fast.machine import jit, simd
+from oaktd_fast.machine.state import pointer_cast
 
 quick = settings(max_examples=25, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 

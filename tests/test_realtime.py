@@ -9,7 +9,7 @@ import pytest
 from driving import OBS, state, trained
 
 from oaktd_fast import Agent, realtime
-from oaktd_fast.histogram import Histogram
+from oaktd_fast.loop.histogram import Histogram
 from oaktd_fast.realtime import Reading, Runner
 
 MS = 1_000_000

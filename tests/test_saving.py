@@ -7,9 +7,10 @@ import threading
 import pytest
 from driving import drive, python, state
 
-from oaktd_fast import Agent, atomic, checkpoint
+from oaktd_fast import Agent
 from oaktd_fast import saver as saver_module
 from oaktd_fast.saver import Saver
+from oaktd_fast.storage import atomic, checkpoint
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, modes and links")
 

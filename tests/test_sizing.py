@@ -1,7 +1,7 @@
 import pytest
 
-from oaktd_fast import Config, sizing
-from oaktd_fast.cli import main
+from oaktd_fast import Config
+from oaktd_fast.cli import main, sizing
 
 
 @pytest.mark.parametrize("sensors", [1, 2, 16])

@@ -13,15 +13,16 @@ import pytest
 from driving import ROOT, environment, python
 from numba import int64
 
-from oaktd_fast import cache
 from oaktd_fast.cli import main
+from oaktd_fast.machine import cache
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX users and modes")
 
 # Root can write anywhere, so it gives up its rights, once it has imported what only it may be able to read.
 START = """if True:
     import os, sys
-    from oaktd_fast import Agent, cache
+    from oaktd_fast import Agent
+    from oaktd_fast.machine import cache
     writes, write = [], cache._write
     cache._write = lambda *what: writes.append(what) or write(*what)
     if os.getuid() == 0 and "unprivileged" in sys.argv:

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from oaktd_fast.extras import MissingExtra
+from oaktd_fast.support.extras import MissingExtra
 
 COMMANDS = {
     "train": "learn to control a Gymnasium environment",

@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from oaktd_fast import sizing
+from oaktd_fast.cli import sizing
 from oaktd_fast.config import Config
 
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import tyro
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.checkpoint import decode
 from oaktd_fast.cli.run_directory import find_checkpoint
+from oaktd_fast.storage.checkpoint import decode
 from oaktd_fast.value_agent import ValueAgent
 
 _SWITCHES = ("learning", "exploring", "imitating")

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 import tyro
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.checkpoint import decode
 from oaktd_fast.cli.run_directory import CHECKPOINT, CURVE
 from oaktd_fast.envs.tasks import task_named
-from oaktd_fast.extras import require
 from oaktd_fast.plots import comparison
 from oaktd_fast.plots.curve import learning_curve, read_curve
 from oaktd_fast.plots.portrait import portrait
+from oaktd_fast.storage.checkpoint import decode
 from oaktd_fast.study import store
+from oaktd_fast.support.extras import require
 from oaktd_fast.value_agent import ValueAgent
 
 

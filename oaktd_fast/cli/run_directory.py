@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.atomic import check_writable, write_atomically
-from oaktd_fast.extras import MissingExtra
+from oaktd_fast.storage.atomic import check_writable, write_atomically
+from oaktd_fast.support.extras import MissingExtra
 from oaktd_fast.training import ENDLESS_STEPS, time_limit
 
 CHECKPOINT, CURVE, PICTURE = "agent.npz", "curve.csv", "curve.png"

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import tyro
 
 from oaktd_fast.config import Config, config_from
-from oaktd_fast.settings_file import read_toml
+from oaktd_fast.support.settings_file import read_toml
 
 
 def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import tyro
 
-from oaktd_fast.extras import require
 from oaktd_fast.study.plan import read_study
 from oaktd_fast.study.sweep import conduct
 from oaktd_fast.study.workers import workers
+from oaktd_fast.support.extras import require
 
 
 def run(

@@ -12,7 +12,7 @@ from oaktd_fast.agent import Agent
 from oaktd_fast.cli import run_directory, tasks
 from oaktd_fast.cli.run_directory import CHECKPOINT, CurveRecorder
 from oaktd_fast.cli.setting_flags import NO_FLAGS, SettingFlags, resolve
-from oaktd_fast.signals import StopSignals
+from oaktd_fast.loop.signals import StopSignals
 from oaktd_fast.training import check_count, train
 
 _CHECK_PERIOD = 100  # steps between looks at the clock

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import tyro
 
-from oaktd_fast.atomic import write_atomically
-from oaktd_fast.extras import require
+from oaktd_fast.storage.atomic import write_atomically
 from oaktd_fast.study.plan import read_study
 from oaktd_fast.study.search import as_toml, search
 from oaktd_fast.study.sweep import conduct
 from oaktd_fast.study.workers import workers
+from oaktd_fast.support.extras import require
 
 
 def run(

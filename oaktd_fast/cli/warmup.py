@@ -2,8 +2,8 @@
 
 import itertools
 
-from oaktd_fast import cache
 from oaktd_fast.config import Config
+from oaktd_fast.machine import cache
 
 
 def run(default_only: bool = False) -> None:

@@ -62,7 +62,7 @@ def definitions(values: dict[str, Any], code: str, dtype: str) -> str:
 
 def polynomial(dtype: str) -> str:
     """Horner's rule for 2^r, with the coefficients of the kernels' `exp2`."""
-    from oaktd_fast.kernels.simd import _POLYNOMIAL
+    from oaktd_fast.machine.simd import _POLYNOMIAL
 
     first, *rest = map(literal, np.array(_POLYNOMIAL[np.finfo(dtype).bits], dtype)[::-1])
     return "\n".join([f"    value = {first};", *(f"    value = value * r + {term};" for term in rest)])

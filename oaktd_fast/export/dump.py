@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from oaktd_fast import checkpoint, memory
+from oaktd_fast import memory
 from oaktd_fast.agent import Agent
 from oaktd_fast.config import config_from
 from oaktd_fast.export.members import SAVED, dump_dtype, saved_shape
 from oaktd_fast.layout import FIELDS
+from oaktd_fast.storage import checkpoint
 
 SIGNATURE = b"OAKTDUMP"
 VERSION = 1

@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from oaktd_fast import checkpoint
 from oaktd_fast.agent import Agent
 from oaktd_fast.export import names, templating
 from oaktd_fast.export.members import struct_bytes
 from oaktd_fast.export.source import Source
 from oaktd_fast.learner import as_flag
+from oaktd_fast.storage import checkpoint
 
 _SUPPORTED = {"rule": "adaptive", "features": "attention", "dictionary": "mnc"}
 _CMAKE = "CMakeLists.txt"

@@ -6,9 +6,9 @@ at one row a step, which keeps every step O(n^2); no centre is admitted meanwhil
 
 import math
 
-from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.rows import Row, State, copy
-from oaktd_fast.kernels.simd import magnitude, maximum
+from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.machine.simd import magnitude, maximum
 
 RIDGE = 1e-10  # on the Gram matrix's diagonal, so that near-duplicate centres still factor
 WIDTH = 1.0  # of the adaptive dictionary's kernel, in radii

@@ -2,10 +2,11 @@
 
 import math
 
-from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.rows import State, dot, scale_rows
 from oaktd_fast.kernels.schedule import slow_fade
-from oaktd_fast.kernels.simd import (
+from oaktd_fast.layout import ATTENTION, RELU
+from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.machine.simd import (
     LANES,
     NARROW,
     exp2,
@@ -20,7 +21,6 @@ from oaktd_fast.kernels.simd import (
     tail,
     total,
 )
-from oaktd_fast.layout import ATTENTION, RELU
 
 MAX_MOVE = 0.05  # of a sensor's relevance in one update
 MAX_BIAS = 0.5  # the adaptive ReLU must not silence the nearest centre

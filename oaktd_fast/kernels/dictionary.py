@@ -3,11 +3,11 @@
 import math
 
 from oaktd_fast.kernels.ald import independence
-from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rows import State, dot
 from oaktd_fast.kernels.schedule import fade
-from oaktd_fast.kernels.simd import LANES, least, load, magnitude, maximum, minimum, splat, tail
 from oaktd_fast.layout import ATTENTION, GTD2, TDC
+from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.simd import LANES, least, load, magnitude, maximum, minimum, splat, tail
 
 FAR = 1e30  # the spacing of a centre with no neighbour
 REFRESH_PERIOD = 4  # steps between refreshes of one centre's spacing

@@ -7,15 +7,15 @@ from numba.core.compiler import CompileResult
 
 from oaktd_fast import layout as L
 from oaktd_fast.kernels.features import encode
-from oaktd_fast.kernels.jit import compile_entry, kernel
 from oaktd_fast.kernels.policy import greedy, soften
 from oaktd_fast.kernels.rows import Row, State
 from oaktd_fast.kernels.scaling import locate, overshoot
-from oaktd_fast.kernels.simd import FLUSH_DENORMALS, float_mode, magnitude, set_float_mode, tail
-from oaktd_fast.kernels.state import State as StateType
-from oaktd_fast.kernels.state import pointer_cast
 from oaktd_fast.kernels.step import arrive, choose, transition
 from oaktd_fast.kernels.td import evaluate
+from oaktd_fast.machine.jit import compile_entry, kernel
+from oaktd_fast.machine.simd import FLUSH_DENORMALS, float_mode, magnitude, set_float_mode, tail
+from oaktd_fast.machine.state import State as StateType
+from oaktd_fast.machine.state import pointer_cast
 
 _as_words = pointer_cast(types.CPointer(types.int64))
 _as_float64 = pointer_cast(types.CPointer(types.float64))

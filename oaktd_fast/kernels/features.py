@@ -5,10 +5,11 @@ import math
 from numba import int64, uint64
 
 from oaktd_fast.kernels.attention import attend
-from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.rng import mix, uniform
 from oaktd_fast.kernels.rows import State, copy
-from oaktd_fast.kernels.simd import (
+from oaktd_fast.layout import ATTENTION, DROPOUT, KNOTS, LINEAR, QUERY_SLOT, RELU, SELECTIVE, TILES
+from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.machine.simd import (
     LANES,
     LOG2_E,
     exceeds,
@@ -27,7 +28,6 @@ from oaktd_fast.kernels.simd import (
     store,
     tail,
 )
-from oaktd_fast.layout import ATTENTION, DROPOUT, KNOTS, LINEAR, QUERY_SLOT, RELU, SELECTIVE, TILES
 
 
 @kernel

@@ -4,11 +4,11 @@ import math
 
 from numba import int64
 
-from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.kernels.rows import State
 from oaktd_fast.kernels.schedule import exploration_rate
-from oaktd_fast.kernels.simd import maximum, minimum
+from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.simd import maximum, minimum
 
 MAX_HOLD = 50.0
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import uint64
 
-from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rows import State
+from oaktd_fast.machine.jit import kernel
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from oaktd_fast.kernels.jit import kernel
-from oaktd_fast.kernels.simd import LANES, load, splat, store, total
+from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.simd import LANES, load, splat, store, total
 
 Row = Any  # a pointer to numbers
 State = Any  # see state.py

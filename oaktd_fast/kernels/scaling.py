@@ -1,9 +1,9 @@
 """The scales of sensors and rewards, found from the data and guarded against glitches."""
 
-from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rows import Row, State, scale_rows
-from oaktd_fast.kernels.simd import LANES, load, magnitude, maximum, minimum, store
 from oaktd_fast.layout import GTD2, TDC
+from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.simd import LANES, load, magnitude, maximum, minimum, store
 
 HUGE = 1e300  # readings are clipped here, so that a range cannot overflow
 TINY = 1e-300  # a range narrower than this is none

@@ -5,9 +5,9 @@ Exponents are floats, since Numba takes long to compile a power with an integer 
 
 import math
 
-from oaktd_fast.kernels.jit import kernel
 from oaktd_fast.kernels.rows import State
-from oaktd_fast.kernels.simd import minimum
+from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.simd import minimum
 
 
 @kernel

@@ -3,12 +3,10 @@
 from oaktd_fast.kernels.attention import slow_update
 from oaktd_fast.kernels.dictionary import offer, upkeep
 from oaktd_fast.kernels.features import encode
-from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.policy import explore, greedy, soften
 from oaktd_fast.kernels.rows import Row, State, copy, scale_rows
 from oaktd_fast.kernels.scaling import locate, track_baseline, track_ranges, track_reward
 from oaktd_fast.kernels.schedule import slow_turn
-from oaktd_fast.kernels.simd import magnitude, maximum, minimum
 from oaktd_fast.kernels.td import (
     advantage_update,
     average_weights,
@@ -19,6 +17,8 @@ from oaktd_fast.kernels.td import (
     track_error,
 )
 from oaktd_fast.layout import DIVERGED, TERMINATED, TRUNCATED
+from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
 MAX_ERROR = 1e12  # in reward units; with bounded errors the weights cannot overflow
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from oaktd_fast.kernels.jit import general_only, kernel
 from oaktd_fast.kernels.rows import State, blend, dot
 from oaktd_fast.kernels.schedule import fast_rate
-from oaktd_fast.kernels.simd import LANES, load, magnitude, maximum, minimum, splat, store, total
 from oaktd_fast.layout import ETD, GTD2, TDC
+from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.machine.simd import LANES, load, magnitude, maximum, minimum, splat, store, total
 
 MAX_FOLLOW_ON = 1e12
 

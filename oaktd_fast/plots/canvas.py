@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from oaktd_fast.atomic import write_atomically
-from oaktd_fast.extras import require
+from oaktd_fast.storage.atomic import write_atomically
+from oaktd_fast.support.extras import require
 
 _STYLE = {
     "text.parse_math": False,  # a name with dollar signs in it is not a formula

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.diagnostics import _query
-from oaktd_fast.extras import require
 from oaktd_fast.plots.canvas import panels
 from oaktd_fast.spaces import as_numbers
+from oaktd_fast.support.extras import require
 from oaktd_fast.value_agent import ValueAgent
 
 POINTS = 90

@@ -15,8 +15,8 @@ from typing import Any
 from oaktd_fast.agent import Agent
 from oaktd_fast.config import Config, config_from
 from oaktd_fast.envs.tasks import task_named
-from oaktd_fast.settings_file import read_toml
 from oaktd_fast.study.fingerprint import fingerprint, make_env
+from oaktd_fast.support.settings_file import read_toml
 from oaktd_fast.value_agent import ValueAgent
 
 MAX_RUNS = 100_000

@@ -11,11 +11,11 @@ import numpy as np
 from tqdm import tqdm
 
 from oaktd_fast.config import Config
-from oaktd_fast.extras import require
 from oaktd_fast.study.plan import Cell, Study, Table
 from oaktd_fast.study.runner import Failure, Result
 from oaktd_fast.study.sweep import complete
 from oaktd_fast.study.workers import Workers
+from oaktd_fast.support.extras import require
 
 _WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int}
 

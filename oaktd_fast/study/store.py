@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oaktd_fast.atomic import write_atomically
+from oaktd_fast.storage.atomic import write_atomically
 from oaktd_fast.study.plan import Run
 from oaktd_fast.study.runner import Result
 

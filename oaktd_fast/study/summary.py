@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast.extras import require
 from oaktd_fast.study.runner import Result
 from oaktd_fast.study.store import Group
+from oaktd_fast.support.extras import require
 
 RESAMPLES = 2_000
 _HEADINGS = {

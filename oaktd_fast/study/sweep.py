@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from oaktd_fast.atomic import write_atomically
+from oaktd_fast.storage.atomic import write_atomically
 from oaktd_fast.study import store, summary
 from oaktd_fast.study.plan import Run, Study
 from oaktd_fast.study.runner import Failure, Result

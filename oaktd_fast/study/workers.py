@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from oaktd_fast.extras import require
 from oaktd_fast.study.plan import Run
 from oaktd_fast.study.runner import Failure, Result, perform
+from oaktd_fast.support.extras import require
 
 MAX_JOBS = 1024
 WAIT_SECONDS = 20

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from oaktd_fast import Agent, Config, ValueAgent
-from oaktd_fast.checkpoint import VERSION
+from oaktd_fast.storage.checkpoint import VERSION
 
 
 def write_fixtures(directory):

@@ -19,10 +19,10 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
-from oaktd_fast.atomic import write_atomically
-from oaktd_fast.kernels import jit
+from oaktd_fast.machine import jit
+from oaktd_fast.storage.atomic import write_atomically
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -35,7 +35,7 @@ def directories() -> list[Path]:
 
 
 def _hash_sources() -> str:
-    sources = [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py"))]
+    sources = [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py")), *sorted(_PACKAGE.glob("machine/*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

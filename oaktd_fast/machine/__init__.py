@@ -1,0 +1,1 @@
+"""The buffer, vector types, compiling, the cache and the call boundary: all uses of private interfaces."""
