@@ -3,6 +3,7 @@
 import array
 import copy
 import tracemalloc
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -31,6 +32,9 @@ FORMS = {
     "read-only": read_only,
     "unaligned": lambda x: np.frombuffer(b"\0" + x.tobytes(), offset=1),
     "masked array": np.ma.array,
+    "row": lambda x: x[None],
+    "column": lambda x: x[:, None],
+    "decimals": lambda x: [Decimal(v) for v in x],
     **{t: lambda x, t=t: x.astype(t) for t in ("f2", "f4", ">f4", ">f8", "g", "i1", "u1", "i4", "i8", "?", "O")},
 }
 CALLS = {
@@ -101,8 +105,8 @@ BAD_OBSERVATIONS = [
     (np.zeros(2), r"shape \(2,\); expected shape \(3,\)"),
     (np.zeros(4), "shape"),
     (np.zeros(1), "shape"),
-    (np.zeros((1, 3)), "shape"),
-    (np.zeros((3, 1)), "shape"),
+    (np.zeros((2, 3)), "shape"),
+    (np.zeros((3, 3)), "shape"),
     (0.5, "shape"),
     ([], "shape"),
     ([0, [1, 2], 0], "regular shape"),
