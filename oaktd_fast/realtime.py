@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.learner import as_flag, as_reward
+from oaktd_fast.loop import runs
 from oaktd_fast.loop.histogram import Histogram, Timing
 from oaktd_fast.loop.signals import StopSignals
 from oaktd_fast.saver import Saver
@@ -61,6 +62,8 @@ def _nanoseconds(name: str, seconds: Any, least: float) -> int:
 def _as_reading(given: Any) -> Reading:
     if isinstance(given, Reading):
         return given
+    if given is None:
+        raise ValueError("read gave no reading")
     if not isinstance(given, tuple) or not 2 <= len(given) <= 4:
         raise ValueError(f"read gave {reprlib.repr(given)}, not (obs, reward) or a Reading")
     return Reading(*given)
@@ -99,8 +102,10 @@ class Runner:
         self._ticks = self._missed = self._faults = self._failed_saves = 0
         self._last_fault: str | None = None
         self._driving = False  # whether the last action written was the agent's
-        self._stopping = False
         self._running = threading.Lock()
+        self._run = runs.Run()  # the latest, or the first to come
+        self._saver: Saver | None = None
+        self._armed = runs.arm()
 
     def run(self, ticks: int | None = None) -> Report:
         """Run for `ticks` ticks, or until `stop`, an exception or a signal."""
@@ -110,39 +115,61 @@ class Runner:
             raise ValueError("this Runner is already running")
         with contextlib.ExitStack() as ending:  # its callbacks run last to first, each even if another raises
             ending.callback(self._running.release)
+            if self._run.thread is not None:
+                self._run = runs.Run()
+            run, self._saver = self._run, None
+            run.thread, run.make_safe = threading.current_thread(), self._make_safe
+            if runs.in_main_thread():
+                ending.callback(runs.disarm, self._armed + runs.arm())
+                self._armed = []
             signals = ending.enter_context(StopSignals())
-            saver = None
+            ending.enter_context(runs.in_progress(run))
             try:
                 try:
                     if self._checkpoint is not None:
-                        saver = ending.enter_context(Saver(self._agent, self._checkpoint))
-                        ending.callback(self._save, saver)
-                    self._loop(math.inf if ticks is None else self._ticks + ticks, signals, saver)
+                        self._saver = ending.enter_context(Saver(self._agent, self._checkpoint))
+                        ending.callback(self._save)
+                    self._loop(math.inf if ticks is None else self._ticks + ticks, run, signals)
                 finally:
                     signals.held = True
             finally:
-                self._driving = self._stopping = False
+                self._driving = False
                 self._write(self._fallback)
         return self.report()
 
     def stop(self) -> None:
-        """End `run` before its next tick. Call it from `read`, `write`, a signal handler or any thread."""
-        self._stopping = True
+        """End `run` without waiting for its next tick. Call it from `read`, `write`, a signal handler or any thread.
+
+        Before the first run, it ends that one as soon as it starts. Between runs it does nothing.
+        """
+        self._run.stopping = True
 
     def report(self) -> Report:
         """The figures so far. It can be called while the loop runs, and after it has raised."""
         timings = (histogram.timing() for histogram in (self._jitter, self._compute, self._cycle))
         return Report(self._ticks, self._missed, self._faults, self._last_fault, self._failed_saves, *timings)
 
-    def _loop(self, last_tick: float, signals: StopSignals, saver: Saver | None) -> None:
+    def _loop(self, last_tick: float, run: runs.Run, signals: StopSignals) -> None:
         # Whole nanoseconds, so that deadlines do not drift however long the run.
         period, due = self._period, perf_counter_ns()
         next_save = due + self._save_every
-        while self._ticks < last_tick and not self._stopping and not signals.held:
-            began = self._wait_until(due)
-            if self._stopping:
-                break
-            reading = self._read()
+        while self._ticks < last_tick and not run.stopping and not signals.held:
+            if run.pausing:
+                self._pause(run)
+                due = perf_counter_ns()
+                continue
+            began = self._wait_until(due, run)
+            if run.stopping or run.pausing:
+                continue
+            run.reading = True
+            try:
+                reading = self._read()
+            finally:
+                run.reading = False
+            if run.pausing or run.safe:
+                self._pause(run)
+                due = perf_counter_ns()
+                continue
             sensed = perf_counter_ns()
             action = self._respond(reading)
             chosen = perf_counter_ns()
@@ -158,15 +185,33 @@ class Runner:
             overran = (written - due) // period - slept_through
             self._missed += slept_through + overran
             due += (slept_through + max(overran, 1)) * period
-            if saver is not None and written >= next_save:
-                self._save(saver)
+            if written >= next_save:
+                self._save()
                 next_save = written + self._save_every
 
-    def _wait_until(self, due: int) -> int:
-        while (now := perf_counter_ns()) < due:
+    def _wait_until(self, due: int, run: runs.Run) -> int:
+        while (now := perf_counter_ns()) < due and not run.stopping and not run.pausing:
             if due - now > self._spin:
-                sleep((due - now - self._spin) / 1e9)
+                sleep(min((due - now - self._spin) / 1e9, runs.NAP))
         return now
+
+    def _pause(self, run: runs.Run) -> None:
+        if not run.safe:
+            self._make_safe()
+            run.safe = True
+        if run.pausing and runs.in_main_thread():
+            runs.suspend()
+        while run.pausing and not run.stopping:
+            sleep(runs.NAP)
+        run.safe = run.stopping
+
+    def _make_safe(self) -> None:
+        """For a process that may never come back."""
+        self._driving = False
+        try:
+            self._write(self._fallback)
+        finally:
+            self._save(wait=True)
 
     def _respond(self, given: Any) -> Any:
         """The action to write. After the fallback the agent starts afresh, so it never learns across a gap."""
@@ -182,13 +227,19 @@ class Runner:
             action = agent.step(obs, reward, mask=mask, applied=applied) if driving else agent.start(obs, mask=mask)
         except ValueError as error:
             self._faults += 1
-            self._last_fault = "read gave no reading" if given is None else str(error)
+            self._last_fault = str(error)
             return self._fallback
         self._driving = True
         return action
 
-    def _save(self, saver: Saver) -> None:
+    def _save(self, wait: bool = False) -> None:
+        if self._saver is None:
+            return
         try:
-            saver.save()
+            try:
+                self._saver.save()
+            finally:
+                if wait:
+                    self._saver.wait()
         except OSError:  # of an earlier write, and already logged; a full disk must not stop the plant
             self._failed_saves += 1

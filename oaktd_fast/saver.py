@@ -3,15 +3,45 @@
 import logging
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import weakref
 from typing import Self
 
 from oaktd_fast import memory
 from oaktd_fast.learner import Learner
+from oaktd_fast.loop.worker import Worker
 from oaktd_fast.storage import checkpoint
 from oaktd_fast.storage.atomic import check_writable, write_atomically
 
 __all__ = ["Saver"]
+
+
+class _Copies:
+    """Two snapshots, so that one can be filled while the other is on its way to the disk."""
+
+    def __init__(self, snapshots: list[checkpoint.Snapshot], path: str) -> None:
+        self.snapshots, self._path = snapshots, path
+        self.errors: list[Exception] = []  # at most one: the latest that has not been raised
+        self._waiting: checkpoint.Snapshot | None = None
+        self._writing: checkpoint.Snapshot | None = None
+        self._lock = threading.RLock()  # over those two roles; never held while writing
+
+    def take(self) -> None:
+        with self._lock:
+            self._waiting = None  # so that a copy cut short by Ctrl-C is never written
+            free = self.snapshots[self.snapshots[0] is self._writing]
+            free.take()
+            self._waiting = free
+
+    def write(self) -> None:
+        with self._lock:
+            self._writing, self._waiting = self._waiting or self._writing, None
+        if self._writing is not None:
+            try:
+                write_atomically(self._path, self._writing.seal())
+            except Exception as error:
+                self.errors[:] = [error]
+                logging.getLogger("oaktd_fast").warning("oaktd_fast could not save a checkpoint: %s", error)
+            self._writing = None  # not after Ctrl-C, which leaves the copy for the next write
 
 
 class Saver:
@@ -20,45 +50,42 @@ class Saver:
     def __init__(self, agent: Learner, path: str | os.PathLike[str]) -> None:
         if not isinstance(agent, Learner):
             raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}")
-        self._path = os.path.abspath(path)
+        self._path, self._closed = os.path.abspath(path), False
         check_writable(self._path)
         views = memory.saved_views(agent._buffer)
-        self._filling, self._writing = (checkpoint.Snapshot(agent._header(), views) for _ in range(2))
-        self._lock = threading.Lock()  # over the snapshots' roles; never held while writing
-        self._filled = self._closed = False
-        self._errors: list[Exception] = []  # at most one: the latest that has not been raised
-        self._thread = ThreadPoolExecutor(1, "oaktd-saver")
-        self.wait()  # which starts the thread, so that the first save does not have to
+        self._start([checkpoint.Snapshot(agent._header(), views) for _ in range(2)])
+
+    def _start(self, snapshots: list[checkpoint.Snapshot]) -> None:
+        self._copies = _Copies(snapshots, self._path)
+        self._worker = Worker(self._copies.write, "oaktd-saver")
+        weakref.finalize(self, self._worker.dismiss).atexit = False
 
     def save(self) -> None:
-        """Copy the agent's state, and return at once. Call it between the agent's steps.
+        """Copy the agent's state, and return at once.
 
         If the disk is behind, this copy replaces the one that is waiting. If an earlier write
         failed, its error is raised here, after the copy is made.
         """
         if self._closed:
             raise ValueError("this Saver is closed")
-        with self._lock:
-            if not self._filled:
-                self._thread.submit(self._write)
-            self._filled = False  # so that a copy cut short by Ctrl-C is never written
-            self._filling.take()
-            self._filled = True
-        self._raise_error()
+        if self._worker.inherited:  # a forked child has no thread, and the parent writes what was waiting
+            self._start(self._copies.snapshots)
+        self._copies.take()
+        try:
+            self._raise_error()
+        finally:
+            self._worker.wake()
 
     def wait(self) -> None:
         """Wait until the last copy is on the disk. Raise the error of a write that failed."""
-        if not self._closed:
-            self._thread.submit(self._write).result()
+        self._worker.finish()
         self._raise_error()
 
     def close(self) -> None:
         """`wait`, and end the thread. It takes no new copy."""
-        try:
-            self.wait()
-        finally:
-            self._closed = True
-            self._thread.shutdown()
+        self._closed = True
+        self._worker.close()
+        self._raise_error()
 
     def __enter__(self) -> Self:
         return self
@@ -67,16 +94,5 @@ class Saver:
         self.close()
 
     def _raise_error(self) -> None:
-        if self._errors:
-            raise self._errors.pop()
-
-    def _write(self) -> None:
-        with self._lock:
-            if not self._filled:
-                return
-            self._filling, self._writing, self._filled = self._writing, self._filling, False
-        try:
-            write_atomically(self._path, self._writing.seal())
-        except Exception as error:
-            self._errors[:] = [error]
-            logging.getLogger("oaktd_fast").warning("oaktd_fast could not save a checkpoint: %s", error)
+        if self._copies.errors:
+            raise self._copies.errors.pop()

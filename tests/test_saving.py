@@ -136,7 +136,7 @@ def test_errors_surface_and_saving_goes_on(agent, tmp_path, monkeypatch, caplog)
             saver.wait()
         assert "No space" in caplog.text
         saver.save()
-        saver._thread.submit(int).result()  # let that write fail
+        saver._worker.finish()  # let that write fail
     drive(agent, 10, 1)
     with pytest.raises(OSError, match="No space"):
         saver.save()

@@ -1,19 +1,17 @@
-"""Letting a loop tidy up when it is told to stop."""
+"""Letting a loop in the main thread tidy up when it is told to stop."""
 
 import signal
-import threading
 from types import FrameType
 from typing import Any, Self
 
-_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+from oaktd_fast.loop import runs
 
 
 class StopSignals:
     """Within this block a signal that would kill the process raises SystemExit, so that `finally` runs.
 
-    Handlers that the program has set still run. Once one has raised, or `held` is set, further
-    signals wait for the end of the block. Python gives signals to the main thread alone, so in any
-    other thread this does nothing.
+    Call `runs.arm` first. Handlers that the program has set still run. Once one has raised, or `held`
+    is set, further signals wait for the end of the block. In any thread but the main one this does nothing.
 
     To tidy up undisturbed, set `held` in an inner `finally` and do the work in an outer one: a
     signal that lands just before the assignment then skips nothing.
@@ -25,15 +23,16 @@ class StopSignals:
         self._before: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
-        if threading.current_thread() is threading.main_thread():
-            for number in _STOPS:
-                if (handler := signal.getsignal(number)) not in (signal.SIG_IGN, None):
+        if runs.in_main_thread():
+            for number in runs.FATAL:
+                if callable(handler := signal.getsignal(number)):
                     self._before[number] = handler
                     signal.signal(number, self._handle)
         return self
 
     def _deliver(self, number: int, frame: FrameType | None) -> None:
-        if not callable(self._before[number]):
+        if self._before[number] is runs.on_signal:
+            runs.stop_all()
             raise SystemExit(128 + number)
         self._before[number](number, frame)
 
@@ -46,6 +45,7 @@ class StopSignals:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         for number, handler in self._before.items():
-            signal.signal(number, handler)
+            if signal.getsignal(number) == self._handle:
+                signal.signal(number, handler)
         if self._waiting is not None and kind is None:
             self._deliver(self._waiting, None)
