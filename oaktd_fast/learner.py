@@ -22,7 +22,7 @@ from oaktd_fast.spaces import (
     describe_actions,
     describe_observations,
 )
-from oaktd_fast.storage import checkpoint
+from oaktd_fast.storage import checkpoint, migrations
 from oaktd_fast.storage.atomic import write_atomically
 
 FLOATS = frozenset({float, np.float64, np.float32})  # rewards that compiled code can take as they are
@@ -310,6 +310,7 @@ class Learner:
             if header["agent"] != ("ValueAgent" if cls._LOOKAHEAD else "Agent"):
                 raise checkpoint.CheckpointError(f"{source} holds another kind of agent; use {header['agent']}.load")
             self._design(header["observation_space"], header["action_space"], config_from(header["config"]))
+            arrays = migrations.select(header, arrays, memory.saved_entries(self._plan), self.config.dtype)
             memory.check_state(self._plan, arrays)
         self._allocate(0)
         memory.restore(self._buffer, arrays)

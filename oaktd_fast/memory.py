@@ -13,6 +13,7 @@ from oaktd_fast import tuning
 from oaktd_fast.config import Config, Features, Update
 from oaktd_fast.layout import FIELDS, KNOTS, MAGIC, QUERY_SLOT, Buffer
 from oaktd_fast.machine import cache
+from oaktd_fast.storage.schema import Entry
 
 Arrays = dict[str, NDArray[Any]]
 RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their products stay finite
@@ -124,17 +125,16 @@ def saved_views(buffer: Buffer) -> Arrays:
     return {name: buffer[name][:QUERY_SLOT] if "slots" in FIELDS[name].shape else buffer[name] for name in _SAVED}
 
 
-def check_state(plan: Blueprint, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Refuse saved state that does not fit `plan`. Kernels index by these numbers without looking."""
+def saved_entries(plan: Blueprint) -> dict[str, Entry]:
+    """The kind and shape of all that a checkpoint holds."""
     sizes = plan.sizes() | {"slots": QUERY_SLOT}
-    dtypes = {"int": "int64", "wide": "float64", "real": plan.config.dtype}
-    if odd := set(arrays) ^ set(_SAVED):
-        raise ValueError(f"it has missing or unknown arrays: {', '.join(sorted(odd))}")
-    for name in _SAVED:
-        array, field = arrays[name], FIELDS[name]
-        shape = tuple(sizes[size] if isinstance(size, str) else size for size in field.shape)
-        if array.shape != shape or array.dtype.name != dtypes[field.kind]:
-            raise ValueError(f"{name} is {array.dtype} {array.shape}, not {dtypes[field.kind]} {shape}")
+    return {name: Entry(FIELDS[name].kind, FIELDS[name].shape).sized(sizes) for name in _SAVED}
+
+
+def check_state(plan: Blueprint, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """Refuse saved state that is impossible. Kernels index by these numbers without looking."""
+    sizes = plan.sizes()
+    for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise ValueError(f"{name} is not finite")
     limits = {
@@ -154,5 +154,5 @@ def check_state(plan: Blueprint, arrays: Mapping[str, NDArray[Any]]) -> None:
 def restore(buffer: Buffer, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Put checked state into a new buffer."""
     for name, view in saved_views(buffer).items():
-        view[...] = arrays[name]
+        view[...] = arrays.get(name, view)
     buffer["vacant"][: buffer["n"]] = 0

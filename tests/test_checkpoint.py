@@ -8,10 +8,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from data.make_fixtures import write_fixtures
-from driving import OBS, ROOT, drive, python, state, trained
+from driving import drive, python, state, trained
 
-import oaktd_fast
 from oaktd_fast import Agent, Config, ValueAgent, memory
 from oaktd_fast.storage import checkpoint
 
@@ -196,37 +194,6 @@ def test_an_index_out_of_range_is_refused(path, arrays):
 def test_a_missing_file_is_an_os_error(tmp_path):
     with pytest.raises(FileNotFoundError):
         Agent.load(tmp_path / "none.npz")
-
-
-def assert_fixtures_open_whole(directory):
-    expected = json.loads((directory / "expected.json").read_text())
-    assert {file.stem for file in directory.glob("*.npz")} == set(expected) != set()
-    for name, case in expected.items():
-        agent = getattr(oaktd_fast, case["agent"]).load(directory / f"{name}.npz")
-        with np.load(directory / f"{name}.npz") as archive:
-            header, views = json.loads(archive["header"].tobytes()), memory.saved_views(agent._buffer)
-            for field in set(archive) - {"header"}:
-                assert np.array_equal(views[field], archive[field]), field
-        assert {key: getattr(agent.config, key) for key in header["config"]} == header["config"]
-        assert agent.value(case["obs"]) == pytest.approx(case["value"], rel=1e-4)
-        steps = agent.steps
-        if isinstance(agent, Agent):
-            agent.step(case["obs"], 1.0)
-        else:
-            agent.update(OBS, 1.0, case["obs"], False)
-        assert agent.steps == steps + 1
-
-
-def test_fresh_fixtures_open_whole(tmp_path):
-    write_fixtures(tmp_path)
-    assert_fixtures_open_whole(tmp_path)
-
-
-@pytest.mark.parametrize("version", range(1, checkpoint.VERSION + 1))
-def test_the_kept_fixtures_of_every_version_open_whole(version):
-    directory = ROOT / "tests" / "data" / f"checkpoints-v{version}"
-    assert directory.is_dir(), "run: python tests/data/make_fixtures.py"
-    assert_fixtures_open_whole(directory)
 
 
 @pytest.mark.parametrize("config", [Config(capacity=16), Config.paper(capacity=16, dictionary="ald")])

@@ -1,9 +1,7 @@
 """The way back: dumps, restoring them on the device, and loading them in Python."""
 
 import ctypes
-import json
 import struct
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +10,9 @@ from exported import Device, sealed
 from oaktd_fast import Agent, Config
 from oaktd_fast.cli import main
 from oaktd_fast.export import load_dump
-from oaktd_fast.export.dump import VERSION
+from oaktd_fast.storage.migrations import VERSION
 
 CALLBACK = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_void_p, ctypes.c_size_t)
-FIXTURES = Path(__file__).parent / "data"
 
 
 def small(**settings):
@@ -163,12 +160,3 @@ def test_storage_that_goes_wrong_never_leaves_half_an_agent(device, reading, fau
     refusal = "IO_FAILED" if fault == "fails" else "DAMAGED_DUMP"
     name, state = {None: ("OK", dump), 2: ("INTERRUPTED", initial)}.get(reading, (refusal, before))
     assert (status, device.dump()) == (device.status[name], state)
-
-
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_dumps_of_every_version_still_load(version):
-    folder = FIXTURES / f"dumps-v{version}"
-    for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        agent = load_dump(folder / f"{name}.bin")
-        assert agent.steps == expected["steps"]
-        np.testing.assert_allclose(agent.q_values(expected["obs"]), expected["q_values"], rtol=1e-4)

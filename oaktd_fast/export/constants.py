@@ -9,7 +9,6 @@ import numpy as np
 
 from oaktd_fast import kernels, layout
 from oaktd_fast.agent import Agent
-from oaktd_fast.export import dump
 from oaktd_fast.export.precision import FLOAT32_LIMITS, narrowed
 from oaktd_fast.export.text import literal
 
@@ -44,7 +43,7 @@ def known(agent: Agent) -> dict[str, Any]:
     for name, field in layout.FIELDS.items():
         if field.role == "setting" and not field.shape:
             values[name.upper()] = agent._buffer[name].item()
-    values |= {"READY": layout.MAGIC % 2**31, "DUMP_VERSION": dump.VERSION, "SIGNATURE_BYTES": len(dump.SIGNATURE)}
+    values |= {"READY": layout.MAGIC % 2**31}
     return values | (FLOAT32_LIMITS if agent.config.dtype == "float32" else {})
 
 

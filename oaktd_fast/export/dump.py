@@ -1,76 +1,108 @@
-"""The bytes that exported C dumps, and the Agent that they hold. `templates/dump.c` is the other half."""
+"""Dumps, as the export meets them: the tables that `templates/dump.c` runs on, and the way back to Python."""
 
-import json
-import math
 import os
-import struct
-import zlib
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from oaktd_fast import memory
 from oaktd_fast.agent import Agent
-from oaktd_fast.config import config_from
-from oaktd_fast.export.members import SAVED, dump_dtype, saved_shape
-from oaktd_fast.layout import FIELDS
-from oaktd_fast.storage import checkpoint
+from oaktd_fast.export.text import braces, literal
+from oaktd_fast.storage import dumps
+from oaktd_fast.storage.migrations import NEW_ARRAYS, VERSION
+from oaktd_fast.storage.schema import Arrays, Entry, Header
 
-SIGNATURE = b"OAKTDUMP"
-VERSION = 1
-_HEAD = struct.Struct("<8sIII")  # the signature, the version, and the lengths of the dump and of the description
-_SEAL = struct.Struct("<I")  # the CRC-32 of all before it
+_KINDS = {"bool": "BOOL_FIELD", "int32_t": "INT32_FIELD", "int64_t": "INT64_FIELD", "uint64_t": "INT64_FIELD"}
+_ANY = -(2**63), 2**63 - 1
 
 
-def _field_bytes(plan: memory.Blueprint, name: str) -> int:
-    return math.prod(saved_shape(plan, name)) * dump_dtype(plan, name).itemsize
+class Saved(NamedTuple):
+    """A member of the C struct that dumps hold."""
+
+    entry: Entry  # its kind, and its shape without padding
+    ctype: str
+    stride: int  # elements from one row to the next
+    limits: tuple[float, float]  # both allowed. A real must be finite as well
+    fresh: float  # in a new learner, and so after restoring a dump that lacks it
 
 
-def preamble(agent: Agent, prefix: str) -> tuple[bytes, int]:
-    """What every dump of this controller starts with, and the length of a dump."""
-    saved = memory.saved_views(agent._buffer)
-    constants = {name: view.item() for name, view in saved.items() if FIELDS[name].role == "setting"}
-    header = {"prefix": prefix, **agent._header(), "constants": constants}
-    description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
-    size = _HEAD.size + len(description) + sum(_field_bytes(agent._plan, name) for name in SAVED) + _SEAL.size
-    return _HEAD.pack(SIGNATURE, VERSION, size, len(description)) + description, size
+def _rank(value: float, real: str) -> int:
+    """A finite real's place among all those of its type, as `rank` in dump.c gives it."""
+    largest = float(np.finfo(real).max)
+    size = np.array(min(abs(value), largest), real)
+    bits = max(int(size.view(f"i{size.itemsize}")), int(value != 0))  # so that "above 0" stays so in float32
+    return -bits if value < 0 else bits
 
 
-def _unseal(data: bytes, source: str) -> tuple[bytes, bytes]:
-    """The description and the state of a whole dump. Bytes after its end, as from a flash sector, are ignored."""
-    if not data or not SIGNATURE.startswith(data[: len(SIGNATURE)]):
-        raise ValueError(f"{source} is not a dump from exported C: it does not start with {SIGNATURE.decode()}")
-    if len(data) < _HEAD.size + _SEAL.size:
-        raise ValueError(f"{source} is truncated: it has only {len(data)} bytes")
-    _, version, size, described = _HEAD.unpack_from(data)
-    if size > len(data):
-        raise ValueError(f"{source} is truncated or damaged: it has {len(data)} bytes of {size}")
-    end = size - _SEAL.size
-    if end < _HEAD.size or _SEAL.unpack_from(data, end)[0] != zlib.crc32(data[:end]):
-        raise ValueError(f"{source} is damaged: its checksum does not match")
-    if version != VERSION:
-        raise ValueError(f"{source} has dump version {version}, and this release reads {VERSION}; upgrade oaktd-fast")
-    return data[_HEAD.size : _HEAD.size + described], data[_HEAD.size + described : end]
+def _int64(value: int) -> str:
+    return {_ANY[0]: "INT64_MIN", _ANY[1]: "INT64_MAX"}.get(value, str(value) if abs(value) < 2**16 else f"{value:#x}")
 
 
-def _widen(header: dict[str, Any], body: bytes) -> memory.Arrays:
-    """The arrays of a checkpoint, from the state in a dump."""
-    blank = Agent.__new__(Agent)
-    blank._design(header["observation_space"], header["action_space"], config_from(header["config"]))
-    plan = blank._plan
-    if len(body) != (expected := sum(_field_bytes(plan, name) for name in SAVED)):
-        raise ValueError(f"it has {len(body)} bytes of state, not {expected}")
-    arrays, start = memory.saved_views(memory.allocate(plan, 0)), 0
-    for name in arrays:
-        if FIELDS[name].role == "setting":
-            arrays[name][...] = header["constants"][name]
-    for name in SAVED:
-        array = arrays[name]
-        array[...] = np.frombuffer(body, dump_dtype(plan, name), array.size, start).reshape(array.shape)
-        start += _field_bytes(plan, name)
-    if plan.config.dtype == "float32":  # the C measures from the end of a range, and its `middle` is rounded
-        np.copyto(arrays["middle"], (arrays["low"] + arrays["high"]) / 2, where=arrays["inverse_span"] > 0)
-    return arrays
+class Tables:
+    """All that dump.c needs to know of one controller."""
+
+    def __init__(self, header: Header, constants: Arrays, saved: Mapping[str, Saved], real: str, ram: int) -> None:
+        """`header` is a checkpoint's, with the `prefix`, and `constants` are the rest of what a checkpoint holds."""
+        self._saved, self._real = saved, real
+        self._preamble, forms = dumps.plan(header, constants, {name: s.entry for name, s in saved.items()}, real)
+        self._forms = [f for f in forms if all(saved[n].entry == e for n, e in f.arrays.items() if n in saved)]
+        self._gone = {name: e for form in self._forms for name, e in form.arrays.items() if name not in saved}
+        self._limits = list(dict.fromkeys([*map(self._ranks, saved.values()), _ANY]))
+        self._orders = list(dict.fromkeys(tuple(form.arrays) for form in self._forms))
+        self.size = forms[0].size
+        self._extent_bytes = 2 if max(ram, self.size) < 2**16 else 4
+
+    def _ranks(self, member: Saved) -> tuple[int, int]:
+        low, high = member.limits
+        if member.entry.kind == "int":
+            return int(max(low, _ANY[0])), int(min(high, _ANY[1]))
+        return _rank(low, self._real), _rank(high, self._real)
+
+    @property
+    def data_bytes(self) -> int:
+        fields = (len(self._saved) + len(self._gone)) * (5 * self._extent_bytes)
+        orders = sum(len(order) + 1 for order in self._orders)
+        return len(self._preamble) + fields + 16 * len(self._limits) + 12 * len(self._forms) + orders
+
+    def _fields(self) -> list[str]:
+        rows = []
+        for name, member in self._saved.items():
+            *_, count, columns = 1, 1, *member.entry.shape
+            kind, limits = _KINDS.get(member.ctype, "REAL_FIELD"), self._limits.index(self._ranks(member))
+            rows.append(f"{{offsetof(state, {name}), {member.stride}, {columns}, {count}, {kind}, {limits}}},")
+        for name, entry in self._gone.items():
+            reals = dumps.stored_bytes(entry, self._real) // np.dtype(self._real).itemsize
+            rows.append(f"{{0, 0, {reals}, 1, RETIRED_FIELD, {self._limits.index(_ANY)}}}, /* {name} */")
+        return rows
+
+    def _additions(self) -> list[str]:
+        """Statements that set what an earlier form lacks."""
+        lines = []
+        for name, member in self._saved.items():
+            value, shape = NEW_ARRAYS.get(name, member.fresh), member.entry.shape
+            if value and any(name not in form.arrays for form in self._forms):
+                loops = "".join(f"for (int32_t {i} = 0; {i} < {n}; {i}++) " for i, n in zip("ij", shape, strict=False))
+                number = literal(np.array(value, dumps.stored_dtype(member.entry, self._real))[()])
+                lines.append(f"{loops}s->{name}{'[i][j]'[: 3 * len(shape)]} = {number};")
+        return lines
+
+    def values(self) -> dict[str, object]:
+        """What goes in the template's gaps."""
+        places = {name: place for place, name in enumerate([*self._saved, *self._gone], 1)}
+        starts = {order: sum(len(o) + 1 for o in self._orders[:i]) for i, order in enumerate(self._orders)}
+        rows = {
+            "dump_fields": self._fields(),
+            "dump_limits": [f"{{{_int64(low)}, {_int64(high)}}}," for low, high in self._limits],
+            "dump_forms": [f"{{{f.mark:#010x}, {f.state_bytes}, {starts[tuple(f.arrays)]}}}," for f in self._forms],
+            "dump_additions": self._additions(),
+        }
+        return {name: "\n".join(f"    {line}" for line in lines) for name, lines in rows.items()} | {
+            "dump_bytes": self.size,
+            "dump_version": VERSION,
+            "dump_preamble": braces(map(str, self._preamble)),
+            "dump_extent": f"uint{8 * self._extent_bytes}_t",
+            "dump_orders": braces(str(places.get(name, 0)) for order in self._orders for name in (*order, "")),
+        }
 
 
 def load_dump(dump: bytes | bytearray | memoryview | str | os.PathLike[str]) -> Agent:
@@ -78,14 +110,7 @@ def load_dump(dump: bytes | bytearray | memoryview | str | os.PathLike[str]) -> 
     if isinstance(dump, bytes | bytearray | memoryview):
         data, source = bytes(dump), "the dump"
     elif isinstance(dump, str | os.PathLike):
-        with open(source := os.fspath(dump), "rb") as file:
-            data = file.read(_HEAD.size)
-            if len(data) == _HEAD.size and data.startswith(SIGNATURE):
-                data += file.read(min(_HEAD.unpack(data)[2], os.fstat(file.fileno()).st_size or -1))
+        data, source = dumps.read(dump), os.fspath(dump)
     else:
         raise ValueError(f"dump must be bytes or a path, not {dump!r}")
-    description, body = _unseal(data, source)
-    with checkpoint.reading(source), np.errstate(invalid="ignore", over="ignore"):
-        header = json.loads(description)
-        arrays = _widen(header, body)
-    return Agent._from_parts(header, arrays, source)
+    return Agent._from_parts(*dumps.decode(data, source), source)

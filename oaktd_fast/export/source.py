@@ -1,19 +1,18 @@
 """The C files for one agent."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import layout
+from oaktd_fast import layout, memory
 from oaktd_fast.agent import Agent
 from oaktd_fast.export import constants, dump, names, templating
-from oaktd_fast.export.members import POSITIVE, SAVED, Member, integer_limits, members, saved_shape
+from oaktd_fast.export.members import POSITIVE, SAVED, Member, integer_limits, members, saved_shape, struct_bytes
 from oaktd_fast.export.precision import device_state
-from oaktd_fast.export.text import braces, dimensions, initialiser, literal, sensor_order
-
-_KINDS = {"bool": "BOOL_FIELD", "int32_t": "INT32_FIELD", "int64_t": "INT64_FIELD", "uint64_t": "INT64_FIELD"}
-_FIELD_BYTES = 24  # sizeof(struct field) in dump.c
+from oaktd_fast.export.text import dimensions, initialiser, literal, sensor_order
+from oaktd_fast.storage.schema import Entry
 
 
 def _declaration(member: Member) -> str:
@@ -47,14 +46,15 @@ class Source:
         if frozen:
             self._constants["QUERY_SLOT"] = 0
         self.struct = members(agent._plan, self._capacity, frozen)
-        self._preamble, self.dump_bytes = (b"", 0) if frozen else dump.preamble(agent, prefix)
+        self._dumps = None if frozen else self._dump_tables()
+        self.dump_bytes = self._dumps.size if self._dumps else 0
         self._action_type, self._actions = _action_table(agent)
         self._tables = self._frozen_tables() if frozen else self._trimmed_tables()
 
     @property
     def data_bytes(self) -> int:
         """The size of the constant tables."""
-        listed = 0 if self._frozen else _FIELD_BYTES * len(SAVED) + len(self._preamble)
+        listed = self._dumps.data_bytes if self._dumps else 0
         return listed + sum(table.nbytes for table in (self._actions, *self._tables.values()))
 
     def _trimmed_tables(self) -> dict[str, NDArray[Any]]:
@@ -86,13 +86,17 @@ class Source:
                 lines.append(f"s->{name} = {number}")
         return [f"    {line};" for line in lines]
 
-    def _field(self, name: str) -> str:
-        """A row of `fields` in dump.c."""
-        plan, member = self._agent._plan, self.struct[name]
-        *_, rows, columns = 1, 1, *saved_shape(plan, name)
-        low, high = (int(name in POSITIVE), 0) if member.is_real else integer_limits(plan, name) or (0, -1)
-        kind, stride = _KINDS.get(member.ctype, "REAL_FIELD"), member.shape[-1] if member.shape else 1
-        return f"    {{offsetof(state, {name}), {stride}, {columns}, {rows}, {kind}, {low}, {high}}},"
+    def _dump_tables(self) -> dump.Tables:
+        agent, plan, saved = self._agent, self._agent._plan, {}
+        fresh, views = memory.allocate(plan, 0), memory.saved_views(agent._buffer)
+        for name in SAVED:
+            member, entry = self.struct[name], Entry(layout.FIELDS[name].kind, saved_shape(plan, name))
+            limits = integer_limits(plan, name) if entry.kind == "int" else name in POSITIVE and (5e-324, math.inf)
+            stride, first = member.shape[-1] if member.shape else 1, fresh[name].flat[0].item()
+            saved[name] = dump.Saved(entry, member.ctype, stride, limits or (-math.inf, math.inf), first)
+        constants = {name: view for name, view in views.items() if name not in SAVED}
+        header = {"prefix": self._prefix, **agent._header()}
+        return dump.Tables(header, constants, saved, agent.config.dtype, struct_bytes(self.struct))
 
     def _values(self) -> dict[str, object]:
         agent, dtype = self._agent, self._agent.config.dtype
@@ -126,9 +130,7 @@ class Source:
                 for name, table in tables
             ),
             "assignments": "\n".join(self._assignments()),
-            "dump_bytes": self.dump_bytes,
-            "preamble": braces(map(str, self._preamble)),
-            "fields": "" if self._frozen else "\n".join(map(self._field, SAVED)),
+            **(self._dumps.values() if self._dumps else {}),
             "constants": "@constants@",
             "sensor_order": "@sensor_order@",
         }

@@ -9,16 +9,19 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.config import MAX_BYTES
+from oaktd_fast.storage.migrations import VERSION, upgrade
+from oaktd_fast.storage.schema import CheckpointError, reading
+
+__all__ = ["VERSION", "CheckpointError", "Snapshot", "decode", "encode", "reading"]
 
 FORMAT = "oaktd-checkpoint"
-VERSION = 1
 MAX_FILE_BYTES = MAX_BYTES + (1 << 22)
 _MAX_HEADER_BYTES = 1 << 20
 _SEAL = b"oaktd-sha256:"
@@ -76,22 +79,6 @@ class Snapshot:
         return self._data
 
 
-class CheckpointError(ValueError):
-    """A file that cannot be loaded. The message says why."""
-
-
-@contextlib.contextmanager
-def reading(source: str) -> Iterator[None]:
-    """Turn whatever goes wrong while a file's contents are interpreted into one clear error."""
-    try:
-        yield
-    except (CheckpointError, MemoryError):
-        raise
-    except Exception as error:  # zipfile, zlib and NumPy's parser each have kinds of their own
-        reason = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise CheckpointError(f"{source} is damaged or altered: {reason}") from error
-
-
 def _seal_holds(file: IO[bytes], size: int) -> bool | None:
     """Whether the checksum at the end matches; None if there is none."""
     file.seek(max(size - len(_SEAL) - _DIGITS, 0))
@@ -134,7 +121,7 @@ def _read_header(archive: zipfile.ZipFile, source: str) -> dict[str, Any]:
 
 
 def decode(file: IO[bytes], source: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header and arrays of an open file. They never take more memory than the file's own size."""
+    """The header and arrays of an open file, migrated. They never take more memory than the file's own size."""
     size = file.seek(0, os.SEEK_END)
     if size > MAX_FILE_BYTES:
         raise CheckpointError(f"{source} is oversized: {size >> 20} MiB, over the limit of {MAX_FILE_BYTES >> 20} MiB")
@@ -154,4 +141,6 @@ def decode(file: IO[bytes], source: str) -> tuple[dict[str, Any], dict[str, NDAr
         if not sealed:
             raise CheckpointError(f"{source} is truncated or altered: its checksum is missing")
         entries = [entry for entry in archive.infolist() if entry.filename != "header.npy"]
-        return header, {e.filename[:-4]: _read_array(archive, e.filename, e.file_size, source) for e in entries}
+        return upgrade(
+            header, {e.filename[:-4]: _read_array(archive, e.filename, e.file_size, source) for e in entries}
+        )

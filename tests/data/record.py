@@ -1,0 +1,107 @@
+"""Record sample checkpoints, pickles and dumps from the package on the path, with their answers.
+
+    python tests/data/record.py tests/data/release-N
+
+A released folder is never written again: it proves that users' files still open.
+"""
+
+import ctypes
+import json
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import stored
+
+from oaktd_fast import Agent, Config, ValueAgent
+from oaktd_fast.export import export_c, load_dump
+
+SMALL = {"capacity": 16, "gamma": 0.9}
+PAPER = {**SMALL, "sigma": 0.5, "mu1": 0.3, "beta": 0.2, "beta_decay": 0.9999}
+CASES = {
+    "default": (Agent, "plain", Config(capacity=24)),
+    "float64": (Agent, "plain", Config(**SMALL, dtype="float64", lam=0.5)),
+    "dict": (Agent, "dict", Config(**SMALL)),
+    "tuple": (Agent, "tuple", Config(**SMALL, additive=0, width=4)),
+    "paper": (Agent, "bounded", Config.paper(**PAPER)),
+    "relu-ald": (Agent, "plain", Config(**SMALL, features="relu", dictionary="ald")),
+    "dropout": (Agent, "plain", Config(**SMALL, features="dropout")),
+    "tiles": (Agent, "bounded", Config(gamma=0.9, features="tiles", tilings=4, tiles=3, tile_weights=128)),
+    "value": (ValueAgent, "plain", Config(**SMALL)),
+    "value-paper": (ValueAgent, "bounded", Config.paper(**PAPER, dictionary="ald")),
+    "value-selective-etd": (
+        ValueAgent,
+        "bounded",
+        Config.paper(**{**PAPER, "beta": 0.01}, features="selective", update="etd"),
+    ),
+    "value-kernel-gtd2": (ValueAgent, "dict", Config(**SMALL, features="kernel", update="gtd2", beta=0.1)),
+    "value-linear-tdc": (ValueAgent, "tuple", Config(gamma=0.9, features="linear", update="tdc", beta=0.1)),
+}
+PICKLED = ("default", "value-paper")
+DUMPED = {"default": "oaktd", "float64": "oaktd", "dict": "pump", "tuple": "oaktd"}  # with their prefixes
+STEPS = 4010
+
+
+def flat(space, obs):
+    return np.asarray(stored.spaces.flatten(stored.SPACES[space][0], obs))
+
+
+def run_device(agent, space, prefix):
+    """The dump of `agent`, exported, after it has learnt for a while longer in C."""
+    with tempfile.TemporaryDirectory() as folder:
+        needs = export_c(agent, folder, prefix=prefix)
+        subprocess.run(["gcc", "-O1", "-shared", "-fPIC", f"{prefix}.c", "-o", "c.so", "-lm"], cwd=folder, check=True)
+        library = ctypes.CDLL(f"{folder}/c.so")
+    struct, dump = ctypes.create_string_buffer(needs.ram), ctypes.create_string_buffer(needs.dump)
+    real, cart = np.dtype(agent.config.dtype), stored.Cart(space, 4)
+    actions = {"dict": [[-2], [0], [2]], "tuple": [0, 0, 1, 1, 2, 2]}.get(space, [0, 1, 2])
+
+    def call(name, *arguments):
+        status = getattr(library, f"{prefix}_{name}")(struct, *arguments)
+        assert name == "init" or status >= 0
+        return status
+
+    call("init")
+    for step in range(1010):
+        if step % 20 == 0:
+            action = call("start", flat(space, cart.jump()).astype(real).tobytes(), None)
+        obs, reward = cart.step(actions[action])
+        reward = np.ctypeslib.as_ctypes_type(real)(reward)
+        action = call("step", flat(space, obs).astype(real).tobytes(), reward, None, -1)
+    call("dump", dump, ctypes.c_size_t(needs.dump))
+    return dump.raw
+
+
+def observed(load, space):
+    learner = load()
+    said = {"learner": type(learner).__name__, "space": space, **stored.answers(learner, space)}
+    return said | stored.going_on(load, space)
+
+
+def record(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    expected = {}
+    for name, (kind, space, config) in CASES.items():
+        observations, actions = stored.SPACES[space]
+        learner = Agent(observations, actions, config) if kind is Agent else ValueAgent(observations, config)
+        (stored.control if kind is Agent else stored.watch)(learner, stored.Cart(space, 0), STEPS)
+        learner.save(path := folder / f"{name}.npz")
+        expected[path.name] = observed(lambda kind=kind, path=path: kind.load(path), space)
+        if name in PICKLED:
+            (folder / f"{name}.pickle").write_bytes(pickle.dumps(learner, 4))
+        if name in DUMPED:
+            (path := folder / f"{name}.dump").write_bytes(run_device(learner, space, DUMPED[name]))
+            load_dump(path).save(folder / f"{name}.dump.npz")  # which says what each byte of the dump means
+            expected[path.name] = observed(lambda path=path: load_dump(path), space) | {"prefix": DUMPED[name]}
+    lines = [f"{json.dumps(name)}: {json.dumps(case)}" for name, case in expected.items()]
+    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]))

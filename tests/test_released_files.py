@@ -1,0 +1,157 @@
+"""What users stored with a release opens whole, says the same, and goes on learning."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import pickle
+
+import numpy as np
+import pytest
+import stored
+from driving import OBS, ROOT
+from exported import Device
+
+import oaktd_fast
+from oaktd_fast import Agent, Config
+from oaktd_fast.config import settings_of
+from oaktd_fast.export import load_dump
+from oaktd_fast.storage import migrations, version1
+
+DATA = ROOT / "tests" / "data"
+EXPECTED = {
+    f"{folder.name}/{name}": case
+    for folder in sorted(DATA.glob("release-*"))
+    for name, case in json.loads((folder / "expected.json").read_text()).items()
+    if "space" in case
+}
+DUMPS = [name for name in EXPECTED if name.endswith(".dump")]
+PICKLES = [f"{path.parent.name}/{path.name}" for path in sorted(DATA.glob("release-*/*.pickle"))]
+
+
+def load(name):
+    if name.endswith(".dump"):
+        return load_dump(DATA / name)
+    return getattr(oaktd_fast, EXPECTED[name]["learner"]).load(DATA / name)
+
+
+def contents(path):
+    """A checkpoint's header and arrays, by NumPy alone."""
+    with np.load(path) as archive:
+        return json.loads(archive["header"].tobytes()), {name: archive[name] for name in set(archive) - {"header"}}
+
+
+def assert_holds(learner, path, tmp_path):
+    """Every setting and array in the checkpoint at `path` is in `learner`, unless it has no use for it."""
+    learner.save(tmp_path / "again.npz")
+    (old_header, old), (new_header, new) = contents(path), contents(tmp_path / "again.npz")
+    for key in ("agent", "observation_space", "action_space"):
+        assert new_header[key] == old_header[key]
+    for name in set(old_header["config"]) - migrations.RETIRED_SETTINGS:
+        assert getattr(learner.config, name) == old_header["config"][name], name
+    default = old_header["agent"] == "Agent" and old_header["config"]["rule"] == "adaptive"
+    for name in set(old) - migrations.RETIRED_ARRAYS:
+        if name in new:
+            assert np.array_equal(new[name], old[name]), name
+        elif name in version1.OTHER_METHODS:
+            assert not old[name].any(), name
+        else:
+            assert not default, f"{name} is lost; if no rule has it any more, list it in RETIRED_ARRAYS"
+
+
+def assert_says(learner, case):
+    said = stored.answers(learner, case["space"])
+    assert (said["steps"], said.get("actions")) == (case["steps"], case.get("actions"))
+    for key in {"values", "q_values"} & set(case):
+        np.testing.assert_allclose(said[key], case[key], rtol=1e-4, atol=1e-4)
+
+
+def assert_goes_on(load, case):
+    """The paper's rule is exact. The default rule may change, but not for the worse, and moves the same way."""
+    got = stored.going_on(load, case["space"])
+    if load().config.rule == "paper":
+        for key in got:
+            np.testing.assert_allclose(got[key], case[key], rtol=1e-6, atol=1e-9)
+        return
+    assert np.all(np.array(got["mean_errors"]) < 1.25 * np.array(case["mean_errors"]))
+    assert np.all(np.array(got.get("misses", [])) < np.array(case.get("misses", [])) + 0.03)
+    moved, recorded = (np.subtract(record["later_values"], case["values"]) for record in (got, case))
+    assert moved @ recorded > 0.5 * recorded @ recorded
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_file_opens_whole_and_says_the_same(name, tmp_path):
+    assert_says(load(name), EXPECTED[name])
+    assert_holds(load(name), DATA / (f"{name}.npz" if name in DUMPS else name), tmp_path)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_it_goes_on_learning_with_no_dip(name):
+    assert_goes_on(functools.partial(load, name), EXPECTED[name])
+
+
+@pytest.mark.parametrize("name", PICKLES)
+def test_a_pickle_opens_whole(name, tmp_path):
+    learner, twin = pickle.loads((DATA / name).read_bytes()), name.replace(".pickle", ".npz")
+    assert_says(learner, EXPECTED[twin])
+    assert_holds(learner, DATA / twin, tmp_path)
+
+
+@pytest.mark.parametrize("name", DUMPS)
+def test_firmware_exported_again_restores_its_devices_dump(name, tmp_path):
+    case, dump = EXPECTED[name], (DATA / name).read_bytes()
+    device = Device(load(name.replace(".dump", ".npz")), tmp_path, "-O0", prefix=case["prefix"])
+    assert device.footprint.dump >= len(dump)
+    assert device.restore(dump) == device.restore(dump.ljust(device.footprint.dump, b"\xff")) == 0
+    observations = stored.SPACES[case["space"]][0]
+    values = [device.q_values(stored.spaces.flatten(observations, obs)) for obs in stored.probes(case["space"])]
+    np.testing.assert_allclose(values, case["q_values"], rtol=1e-4, atol=1e-4)
+    assert_holds(load_dump(device.dump()), DATA / f"{name}.npz", tmp_path)
+    assert_goes_on(lambda: load_dump(device.dump()), case)
+
+
+def test_the_script_that_made_the_firmware_can_be_run_again(tmp_path):
+    device = Device(Agent(2, 3, Config(capacity=16)), tmp_path, "-O0")
+    expected = json.loads((DATA / "dumps-v1" / "expected.json").read_text())["float32"]
+    assert device.restore((DATA / "dumps-v1" / "float32.bin").read_bytes()) == 0
+    np.testing.assert_allclose(device.q_values(expected["obs"]), expected["q_values"], rtol=1e-4)
+    before = device.dump()
+    assert device.restore((DATA / "release-1" / "dict.dump").read_bytes()) == device.status["OTHER_CONTROLLER"]
+    assert device.dump() == before
+
+
+def test_the_first_sample_checkpoints_open_whole(tmp_path):
+    for name, case in json.loads((DATA / "checkpoints-v1" / "expected.json").read_text()).items():
+        agent = getattr(oaktd_fast, case["agent"]).load(path := DATA / "checkpoints-v1" / f"{name}.npz")
+        assert_holds(agent, path, tmp_path)
+        assert agent.value(case["obs"]) == pytest.approx(case["value"], rel=1e-4)
+        steps = agent.steps
+        if isinstance(agent, Agent):
+            agent.step(case["obs"], 1.0)
+        else:
+            agent.update(OBS, 1.0, case["obs"], False)
+        assert agent.steps == steps + 1
+
+
+def test_the_first_sample_dumps_load():
+    for name, expected in json.loads((DATA / "dumps-v1" / "expected.json").read_text()).items():
+        agent = load_dump(DATA / "dumps-v1" / f"{name}.bin")
+        assert agent.steps == expected["steps"]
+        np.testing.assert_allclose(agent.q_values(expected["obs"]), expected["q_values"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("config", [Config(), Config.paper()], ids=lambda config: config.rule)
+def test_every_setting_is_in_version_1_or_says_what_an_old_file_gets(config):
+    old = set(version1.SETTINGS)
+    if config.rule == "paper":
+        old = old - set(version1.ADAPTIVE_ONLY) | set(version1.PAPER_ONLY)
+    assert set(settings_of(config)) == old - migrations.RETIRED_SETTINGS | set(migrations.NEW_SETTINGS[config.rule])
+    dataclasses.replace(config, **migrations.NEW_SETTINGS[config.rule])
+
+
+def test_released_samples_are_never_written_again():
+    digest = hashlib.sha256()
+    for folder in ("checkpoints-v1", "dumps-v1", "release-1"):
+        for path in sorted((DATA / folder).iterdir()):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    assert digest.hexdigest()[:16] == "53621627b5783438"
