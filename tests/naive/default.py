@@ -1,0 +1,235 @@
+"""The default rule. `arrive` is the step of docs/method.md."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from naive import dictionary, fast, features, policy, scaling, schedule, slow
+from naive.learner import Learner
+
+
+class DefaultRule(Learner):
+    PER_CENTER = ("theta", "mean", "trace", "theta_bar", "spacing")
+    IN_REWARD_UNITS = ("theta", "mean", "theta_bar", "mean_error", "mean_reward", "baseline")
+
+    def __init__(self, sensors, actions, settings, rng=0):
+        super().__init__(sensors, actions, settings, rng)
+        for name in ("temperature", "advantage", "trace_cut", "margin"):
+            setattr(self.c, name, settings[name] * schedule.haste(self.c.gamma))
+        self.ranges, self.rewards = scaling.Ranges(sensors), scaling.RewardScale()
+        self.mean, self.spacing, self.relevance = np.zeros_like(self.theta), np.zeros(0), np.ones(sensors)
+        self.radius, self.hold, self.replacements = schedule.least_radius(self.c, 0), 0, 0
+        self.power = self.mean_error = self.mean_reward = self.mean_stop = self.baseline = 0.0
+
+    def count_fixed(self, sensors):
+        return super().count_fixed(sensors) or 16 * sensors * (self.c.additive > 0)
+
+    @property
+    def unit(self):
+        return self.rewards.unit
+
+    @property
+    def w(self):
+        return -self.c.sharpness * self.relevance / self.radius
+
+    def arrive(self, new, action=None, reward=0.0, terminated=False, rho=1.0):
+        error, new.wild = None, self.scale_sensors(new.obs)
+        new.x = self.locate(new.obs)
+        self.encode(new, self.stream)
+        if action is None:
+            self.clear_traces()
+            new.q = self.theta @ new.phi
+        else:
+            wild = self.scale_rewards(reward, terminated) or self.last.wild or (new.wild and not terminated)
+            error = self.learn(self.last, new, action, reward, 0 if terminated else self.c.gamma, rho, wild)
+        if not new.wild and not terminated:
+            self.offer(new)
+        new.policy, self.last = self.chances(new.q, new.allowed), new
+        return error
+
+    # 1. Scale
+
+    def scale_sensors(self, obs):
+        """Widen the ranges, with each centre kept at its reading. Return whether `obs` is a glitch."""
+        believed, wild = self.ranges.judge(obs, self.steps)
+        if not self.ranges.holds(believed):
+            self.widen(believed)
+        return wild
+
+    def widen(self, obs):
+        centers, last = self.ranges.readings(self.centers), self.ranges.readings(self.last.x)
+        self.ranges.widen(obs)
+        self.centers, self.last.x = self.ranges.positions(centers), self.ranges.positions(last)
+
+    def scale_rewards(self, reward, terminated):
+        """Change the weights' unit if rewards have outgrown it. Return whether `reward` is a glitch."""
+        wild = self.rewards.judge(reward, terminated, self.steps)
+        if self.rewards.outgrown():
+            for name in self.IN_REWARD_UNITS:
+                setattr(self, name, getattr(self, name) * self.unit / self.rewards.peak)
+            self.rewards.unit, self.power = self.rewards.peak, 0.0
+        return wild
+
+    def locate(self, obs):
+        return np.clip(self.ranges.positions(obs), -1.5, 1.5)
+
+    def scaled(self, reward):
+        return self.rewards.scaled(reward)
+
+    def readings_of(self, positions):
+        return self.ranges.readings(positions)
+
+    # 2. Encode
+
+    def local_features(self, state, stream):
+        state.k = features.kernel(state.x, self.centers, (self.c.width or 6) * self.radius, self.relevance)
+        state.a = features.attention(state.x, self.centers, self.w)
+        return state.k * state.a
+
+    def encode(self, state, stream=None):
+        """φ is the additive features, and then `local`, which has one for each centre."""
+        c, x = self.c, state.x
+        state.nearest = dictionary.nearest2(x, self.centers, self.relevance)
+        state.local = self.local_features(state, stream)
+        heights = c.additive * min(1, 12 / len(x)) * self.relevance * (self.ranges.high > self.ranges.low)
+        state.phi = np.concatenate([features.hats(x, heights, c.hat_slope, c.line)[: self.fixed], state.local])
+        return state
+
+    # 3. The fast update
+
+    def learn(self, old, new, action, reward, g, rho, wild):
+        """Return the TD error in the rewards' own units. Values are measured from the baseline."""
+        new.q = self.theta @ new.phi
+        best = policy.greedy(new.q, new.allowed)
+        value, next_value = self.theta[action] @ old.phi + self.baseline, new.q[best] + self.baseline
+        if wild:
+            self.clear_traces()
+        else:
+            r = self.scaled(reward)
+            delta = fast.td_error(r, g, value, next_value)
+            self.fast_update(old, new, action, delta, g, rho)
+            if len(self.centers) and schedule.is_slow_turn(self.steps):
+                self.slow_update(old, new, action, best, r - (1 - g) * self.baseline, g, rho)
+            if self.imitating:
+                self.imitate(old.phi, action)
+            self.mean_error += max(self.c.error_rate, 1 / (self.steps + 1)) * (abs(delta) - self.mean_error)
+            self.fit_baseline(r, g)
+            self.steps += 1
+            self.mean += schedule.averaging_share(self.c, self.steps) * (self.theta - self.mean)
+            self.refine()
+        return fast.td_error(reward, g, value * self.unit, next_value * self.unit)
+
+    def decay(self, old, action):
+        return fast.trace_decay(self.c.gamma, self.c.lam, self.c.trace_cut, old.policy, action)
+
+    def fast_update(self, old, new, action, delta, g, rho):
+        """θ ← θ + β δ z"""
+        c, taken, decay = self.c, self.one_hot(action), self.decay(old, action)
+        self.trace = fast.split_trace(self.trace, decay, old.phi, taken, old.policy, c.advantage, c.visit_cap)
+        self.theta += schedule.beta(c, self.steps) * delta * self.trace
+
+    def clear_traces(self):
+        self.trace[:] = 0
+
+    def imitate(self, phi, action):
+        margin = self.c.margin * max(min(self.mean_error, abs(self.mean_reward)), 0.01)
+        self.theta += fast.imitation_step(self.theta, phi, action, margin, self.c.imitation_rate)
+
+    def fit_baseline(self, r, g):
+        share = 1 / (1 + min(self.steps, self.c.baseline_time))
+        self.mean_reward += share * (r - self.mean_reward)
+        self.mean_stop += share * (1 - g - self.mean_stop)
+        self.baseline = scaling.baseline(self.mean_reward, self.mean_stop)
+
+    # 4. The slow update
+
+    def slow_update(self, old, new, action, best, r, g, rho):
+        """θ̄ ← Γ(θ̄ + alpha δ̄ (φ - residual g φ') / (‖φ‖² + ‖φ'‖²))"""
+        c, here, there = self.c, self.theta_bar[action], self.theta_bar[best]
+        delta, fade = rho * fast.td_error(r, g, here @ old.local, there @ new.local), schedule.slow_fade(c, self.steps)
+        self.shape_features(old, new, here, there, delta, c.residual * g, c.attention_rate * fade)
+        step = c.alpha * fade * delta / (old.local @ old.local + new.local @ new.local + 1e-6)
+        self.theta_bar += step * slow.residual_step(self.heads, action, best, old.local, new.local, c.residual * g)
+        self.theta_bar *= slow.projection(c.projection, self.theta_bar)
+
+    def shape_features(self, old, new, here, there, delta, g, rate):
+        """Relevance follows δ̄ (∇V̄(s) - g ∇V̄(s')). Since w = -sharpness u / radius, ∇ in log u is along -u ∇_w."""
+        if rate and len(self.centers) > 1:
+            c, u = self.c, self.relevance
+            gradient = slow.jacobian_gradient(old.x, self.centers, old.a, old.k, here)
+            gradient = gradient - g * slow.jacobian_gradient(new.x, self.centers, new.a, new.k, there)
+            move = rate * self.over_rms(-u * delta * gradient)
+            self.relevance = slow.next_relevance(u, move, c.relevance_tilt, rate * c.relevance_pull, c.relevance_floor)
+
+    def over_rms(self, gradient):
+        self.power = slow.running_power(self.power, gradient, self.steps)
+        return gradient / np.sqrt(self.power + 1e-30)
+
+    # 5. Offer
+
+    def is_novel(self, state):
+        return state.nearest > self.radius**2
+
+    def offer(self, state):
+        """A novel state is added, or takes the place of the most redundant centre if that is much closer to another."""
+        if not self.is_novel(state):
+            return
+        if len(self.centers) < self.c.capacity:
+            inherited = self.inherited(state)
+            self.grow(state.x, *self.PER_CENTER)
+            self.place(len(self.centers) - 1, state, inherited)
+            return
+        self.radius *= 1 + self.c.radius_growth
+        if self.measure_spacing(j := self.spacing.argmin()) <= self.c.redundancy * state.nearest:
+            self.replacements += 1
+            self.place(j, state, self.inherited(state))
+
+    def inherited(self, state):
+        """What the centres' share of θ, its mean and θ̄ estimate at a state."""
+        return [
+            rows @ state.local for rows in (self.theta[:, self.fixed :], self.mean[:, self.fixed :], self.theta_bar)
+        ]
+
+    def place(self, j, state, inherited):
+        column, self.centers[j] = self.fixed + j, state.x
+        self.theta[:, column], self.mean[:, column], self.theta_bar[:, j] = inherited
+        self.trace[:, column] = 0
+        self.measure_spacing(j)
+        self.encode(state, self.stream)
+
+    def measure_spacing(self, j):
+        self.spacing[j] = dictionary.spacing2(j, self.centers, self.relevance)
+        return self.spacing[j]
+
+    def refine(self):
+        """The radius sinks towards its floor, and each fourth step one centre's spacing is measured again."""
+        self.radius = max(self.radius * (1 - self.c.radius_relax), schedule.least_radius(self.c, self.steps))
+        if len(self.centers) and self.steps % 4 == 0:
+            self.measure_spacing(self.steps // 4 % len(self.centers))
+
+    # 6. Choose
+
+    def chances(self, q, allowed):
+        c = self.c
+        soft = (
+            policy.softmax(q, allowed, c.temperature * self.mean_error) if c.temperature else policy.certain(q, allowed)
+        )
+        return policy.with_uniform(soft, allowed, schedule.epsilon(c, self.steps))
+
+    def choose(self):
+        """Go on holding an action, or draw one, which with the chance ε is then held."""
+        if self.hold and self.action is not None and self.last.allowed[self.action]:
+            self.hold -= 1
+            return self.action
+        action = policy.draw(self.last.policy, self.stream.uniform())
+        held = self.stream.uniform() < schedule.epsilon(self.c, self.steps)
+        self.hold = policy.hold_time(self.stream.uniform()) if held else 0
+        return action
+
+    # Queries
+
+    def features(self, obs):
+        return self.encode(SimpleNamespace(x=self.locate(np.array(obs, float)))).phi
+
+    def q_values(self, obs):
+        return (self.mean @ self.features(obs) + self.baseline) * self.unit

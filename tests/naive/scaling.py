@@ -1,0 +1,104 @@
+"""The scales of sensors and rewards, and when a wild value is believed."""
+
+import numpy as np
+
+
+def sightings_needed(excess, span, steps):
+    """How often a reading must fall `excess` outside a range before it is believed."""
+    if excess > 100 * span:
+        return min(2 + steps // 10, 1000) if span else 2
+    return min(2 + steps // 200, 8)
+
+
+class Doubt:
+    """The evidence that one channel's wild readings are real."""
+
+    def __init__(self):
+        self.strikes = self.least = 0.0
+
+    def confirm(self, excess, span, steps):
+        """The excess that is now believed, or 0."""
+        stuck = self.strikes > 0 and excess == self.least and excess > 1e4 * span > 0 and steps > 1000
+        self.least = min(self.least, excess) if self.strikes else excess
+        self.strikes += 1 / 64 if stuck else 1
+        if self.strikes < sightings_needed(self.least, span, steps):
+            return 0.0
+        self.strikes = 0.0
+        return self.least
+
+    def forgive(self, span):
+        if span:
+            self.strikes = max(self.strikes - (0.25 if self.least > 100 * span else 1 / 256), 0.0)
+
+
+class Ranges:
+    """What each sensor has shown. On a position, that range runs from -0.5 to 0.5."""
+
+    def __init__(self, sensors):
+        self.low, self.high, self.first = np.zeros(sensors), np.zeros(sensors), []
+        self.doubts = [Doubt() for _ in range(sensors)]
+
+    def positions(self, readings):
+        span = np.where(self.high > self.low, self.high - self.low, np.inf)
+        return (readings - (self.low + self.high) / 2) / span
+
+    def readings(self, positions):
+        return (self.low + self.high) / 2 + positions * (self.high - self.low)
+
+    def judge(self, obs, steps):
+        """As much of `obs` as is believed, and whether it is a glitch. A range starts at a median of three."""
+        if len(self.first) < 3:
+            self.first.append(obs)
+            self.low = self.high = np.median(self.first, axis=0) if len(self.first) == 3 else obs
+            return self.low, False
+        wild, believed = False, obs.copy()
+        for k, (x, low, high) in enumerate(zip(obs, self.low, self.high, strict=True)):
+            excess, span = max(low - x, x - high), high - low
+            if excess <= span:
+                self.doubts[k].forgive(span)
+            elif (reach := self.doubts[k].confirm(excess, span, steps)) < excess:
+                wild |= span > 0 and excess > 2 * reach + span
+                believed[k] = np.clip(x, low - reach, high + reach)
+        return believed, wild
+
+    def holds(self, obs):
+        return ((self.low <= obs) & (obs <= self.high)).all()
+
+    def widen(self, obs):
+        self.low, self.high = np.minimum(self.low, obs), np.maximum(self.high, obs)
+
+
+class RewardScale:
+    """`peak` is the largest reward believed, and weights are in units of `unit`."""
+
+    def __init__(self):
+        self.unit, self.peak, self.seen, self.terminal_strikes, self.doubt = 1.0, 0.0, 0, 0.0, Doubt()
+
+    def judge(self, reward, terminated, steps):
+        """Take `reward` into the peak. Return whether it is a glitch."""
+        size = abs(reward)
+        if size and self.seen < 2:
+            self.seen += 1
+            if self.seen == 1 or size * 1024 < self.peak:
+                self.unit = self.peak = size
+        if size <= 1e4 * self.peak:
+            self.doubt.forgive(self.peak)
+            believed = min(size, self.peak * (1024 if terminated else 16))
+            self.terminal_strikes *= 0.97 if terminated else 1
+        else:
+            believed = self.doubt.confirm(size, self.peak, steps)
+            self.terminal_strikes = self.terminal_strikes + 1 if terminated else -3
+            believed = size if self.terminal_strikes > 1.5 else believed
+        self.peak = max(self.peak, believed)
+        return size > 1e4 * self.peak
+
+    def outgrown(self):
+        return self.peak > 1024 * self.unit
+
+    def scaled(self, reward):
+        return np.clip(reward, -self.peak, self.peak) / self.unit
+
+
+def baseline(mean_reward, mean_stop):
+    """The constant value that fits best, E[r] / E[1 - g], if that is a gain."""
+    return max(mean_reward, 0) / max(mean_stop, 1e-3)
