@@ -50,7 +50,7 @@ def _unit(name: str) -> float | None:
 
 def seconds(table: Table, column: int) -> NDArray[np.float64]:
     """The time of each row from any origin, or NaN. Numbers are in the unit that the column's name gives."""
-    sample = f"AND cell <> '' AND line % {table.rows // 200 + 1} = 0"
+    sample = f"cell <> '' AND line % {table.rows // 200 + 1} = 0"
     plain = table.floats(column, NUMBER, sample)
     if 2 * np.isfinite(plain).sum() >= len(plain):
         values, unit = table.numbers([column])[:, 0], _unit(table.names[column])

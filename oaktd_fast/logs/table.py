@@ -112,20 +112,23 @@ class Table:
             raise ValueError(f"{self.path} has no column {name!r}{hint or '.'} Its columns are {listed}")
         return found[0]
 
-    def select(self, column: int, expression: str, rest: str = "") -> NDArray[Any]:
+    def select(self, column: int, expression: str, where: str = "true") -> NDArray[Any]:
         """An SQL expression of `cell`, the column's trimmed text, for each row. NULL comes back masked."""
-        source = f"SELECT rowid - {self._header_row} AS line, trim(c{column}, ' \t\"\u00a0') AS cell FROM cells"
-        query = f"SELECT {expression} AS result FROM ({source}) WHERE line > 0 {rest}"
+        self._connection.execute(
+            f"CREATE TABLE IF NOT EXISTS column{column} AS SELECT rowid - {self._header_row} AS line, "
+            f"trim(replace(c{column}, '\"', '')) AS cell FROM cells WHERE rowid > {self._header_row}"
+        )
+        query = f"SELECT {expression} AS result FROM column{column} WHERE {where}"
         return np.ma.asarray(self._connection.execute(query).fetchnumpy()["result"])
 
-    def floats(self, column: int, expression: str, rest: str = "") -> NDArray[np.float64]:
+    def floats(self, column: int, expression: str, where: str = "true") -> NDArray[np.float64]:
         """`select`, with NaN for whatever is not a finite number."""
-        values = np.ma.filled(self.select(column, f"({expression})::DOUBLE", rest), np.nan)
+        values = np.ma.filled(self.select(column, f"({expression})::DOUBLE", where), np.nan)
         return np.where(np.isfinite(values), values, np.nan)
 
     def example(self, column: int, condition: str) -> str | None:
         """The first cell that meets an SQL condition, in words for a message."""
-        found = self.select(column, "[line::VARCHAR, cell[:40]]", f"AND {condition} LIMIT 1")
+        found = self.select(column, "[line::VARCHAR, cell[:40]]", f"{condition} LIMIT 1")
         return f"{found[0][1]!r} in data row {int(found[0][0]):,} of {self.names[column]!r}" if len(found) else None
 
     def numbers(self, columns: Sequence[int], blank_ok: bool = False) -> NDArray[np.float64]:
@@ -139,7 +142,7 @@ class Table:
             text = f"{NUMBER} IS NULL AND cell <> ''"
             if example := self.example(column, f"{text} AND regexp_full_match(cell, '{_GROUPED}')"):
                 raise ValueError(f"{self.path} has {example}; save its numbers without thousands separators")
-            words = self.select(column, "count(*)", f"AND {text}")[0]
+            words = self.select(column, "count(*)", text)[0]
             if words > good:
                 raise ValueError(f"{self.path} has {self.example(column, text)}, where a plain number is needed")
             if not good and not blank_ok:
