@@ -4,37 +4,28 @@ import contextlib
 import math
 import numbers
 import os
-import reprlib
 import threading
 from collections.abc import Callable
 from time import perf_counter_ns, sleep
 from typing import Any, NamedTuple
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.learner import as_flag, as_reward
-from oaktd_fast.loop import runs
+from oaktd_fast.loop import digits, runs
+from oaktd_fast.loop.drivers import AgentDriver, Driver, Reading, Sample
 from oaktd_fast.loop.histogram import Histogram, Timing
+from oaktd_fast.loop.recorder import Recorder, header_of
 from oaktd_fast.loop.signals import StopSignals
+from oaktd_fast.loop.slack import Rehearsal
 from oaktd_fast.saver import Saver
 from oaktd_fast.training import check_count
 
-__all__ = ["Reading", "Report", "Runner", "Timing"]
+__all__ = ["Reading", "Report", "Runner", "Sample", "Timing"]
+
+_REHEARSED = 20  # updates a tick, unless the user says otherwise
+_LONG_GAP = 1_000_000_000  # nanoseconds
 
 
-class Reading(NamedTuple):
-    """What `read` returns. A plain `(obs, reward)` does as well."""
-
-    obs: Any
-    reward: float  # for the action last written
-    terminated: bool = False
-    truncated: bool = False
-    mask: Any = None  # of the actions allowed now
-    applied: Any = None  # the action that the plant really took, if it may not be the one written
-
-
-class Report(NamedTuple):
-    """Totals over all of a Runner's runs."""
-
+class _Totals(NamedTuple):
     ticks: int
     missed: int  # periods that ended before their action was written
     faults: int  # bad readings
@@ -44,10 +35,19 @@ class Report(NamedTuple):
     compute: Timing  # from the end of `read` to the start of `write`
     cycle: Timing  # from the start of `read` to the end of `write`
 
+
+class Report(_Totals):
+    """Totals over all of a Runner's runs. The two below are attributes only, so it unpacks into eight."""
+
+    unrecorded: int = 0  # ticks that a full or stalled disk left out of the record
+    rehearsed: int = 0  # updates
+
     def __str__(self) -> str:
         lines = [
             f"{self.ticks:,} ticks, {self.missed:,} missed deadlines, {self.faults:,} faults, "
-            f"{self.failed_saves:,} failed saves",
+            f"{self.failed_saves:,} failed saves"
+            + f", {self.unrecorded:,} ticks unrecorded" * bool(self.unrecorded)
+            + f", {self.rehearsed:,} updates rehearsed" * bool(self.rehearsed),
             *(f"{name + ':':9}{getattr(self, name)}" for name in ("jitter", "compute", "cycle")),
         ]
         return "\n".join(lines + [f"last fault: {self.last_fault}"] * bool(self.faults))
@@ -59,14 +59,14 @@ def _nanoseconds(name: str, seconds: Any, least: float) -> int:
     return round(float(seconds) * 1e9)
 
 
-def _as_reading(given: Any) -> Reading:
-    if isinstance(given, Reading):
-        return given
-    if given is None:
-        raise ValueError("read gave no reading")
-    if not isinstance(given, tuple) or not 2 <= len(given) <= 4:
-        raise ValueError(f"read gave {reprlib.repr(given)}, not (obs, reward) or a Reading")
-    return Reading(*given)
+def _rehearsal(agent: Any, most: int | None) -> Rehearsal | None:
+    has_memory = isinstance(agent, Agent) and getattr(agent.config, "memory", 0) > 0
+    if most is None:
+        most = _REHEARSED * has_memory
+    check_count("rehearse", most, 0)
+    if most and not has_memory:
+        raise ValueError("rehearse needs an Agent with a memory, such as Config(memory=10_000)")
+    return Rehearsal(agent.rehearse, most, perf_counter_ns) if most else None
 
 
 class Runner:
@@ -75,7 +75,8 @@ class Runner:
     `fallback` is written in place of an action after a bad reading or the end of an episode, and
     whenever `run` ends. With `checkpoint`, the agent is saved there every `save_every` seconds in
     the background, and when `run` ends. The last `spin` seconds of each wait are spent awake,
-    which trades CPU time for less jitter.
+    which trades CPU time for less jitter. With `record`, each tick is added to that CSV file.
+    An Agent with a memory rehearses up to `rehearse` updates after each tick, as far as time allows.
     """
 
     def __init__(
@@ -89,6 +90,8 @@ class Runner:
         checkpoint: str | os.PathLike[str] | None = None,
         save_every: float = 60.0,
         spin: float = 0.0,
+        record: str | os.PathLike[str] | None = None,
+        rehearse: int | None = None,
     ) -> None:
         if not isinstance(agent, Agent):
             raise ValueError(f"agent must be an Agent, not {agent!r}")
@@ -99,9 +102,17 @@ class Runner:
         self._period, self._spin = _nanoseconds("period", period, 1e-6), _nanoseconds("spin", spin, 0)
         self._checkpoint, self._save_every = checkpoint, _nanoseconds("save_every", save_every, 0)
         self._jitter, self._compute, self._cycle = Histogram(), Histogram(), Histogram()
-        self._ticks = self._missed = self._faults = self._failed_saves = 0
-        self._last_fault: str | None = None
-        self._driving = False  # whether the last action written was the agent's
+        self._ticks = self._missed = self._failed_saves = self._unrecorded = 0
+        self._driver: Driver = AgentDriver(agent, fallback, record is not None)
+        self._record, self._rehearsal = record, _rehearsal(agent, rehearse)
+        if record is not None:
+            if not isinstance(record, str | os.PathLike):
+                raise ValueError(f"record must be the path of a CSV file, not {record!r}")
+            if checkpoint is not None and os.path.realpath(checkpoint) == os.path.realpath(record):
+                raise ValueError(f"record and checkpoint are both {record}; give each its own file")
+            header_of(self._driver.signals())
+            digits.formatter()  # compiled now, so that the first tick need not wait
+        self._recorder: Recorder | None = None
         self._running = threading.Lock()
         self._run = runs.Run()  # the latest, or the first to come
         self._saver: Saver | None = None
@@ -126,6 +137,10 @@ class Runner:
             ending.enter_context(runs.in_progress(run))
             try:
                 try:
+                    if self._record is not None:
+                        recorder = Recorder(self._record, self._driver.signals(), perf_counter_ns())
+                        self._unrecorded += self._recorder.lost if self._recorder else 0
+                        self._recorder = ending.enter_context(recorder)
                     if self._checkpoint is not None:
                         self._saver = ending.enter_context(Saver(self._agent, self._checkpoint))
                         ending.callback(self._save)
@@ -133,7 +148,7 @@ class Runner:
                 finally:
                     signals.held = True
             finally:
-                self._driving = False
+                self._driver.driving = False
                 self._write(self._fallback)
         return self.report()
 
@@ -147,12 +162,18 @@ class Runner:
     def report(self) -> Report:
         """The figures so far. It can be called while the loop runs, and after it has raised."""
         timings = (histogram.timing() for histogram in (self._jitter, self._compute, self._cycle))
-        return Report(self._ticks, self._missed, self._faults, self._last_fault, self._failed_saves, *timings)
+        driver = self._driver
+        report = Report(self._ticks, self._missed, driver.faults, driver.last_fault, self._failed_saves, *timings)
+        report.unrecorded = self._unrecorded + (self._recorder.lost if self._recorder else 0)
+        report.rehearsed = self._rehearsal.updates if self._rehearsal else 0
+        return report
 
     def _loop(self, last_tick: float, run: runs.Run, signals: StopSignals) -> None:
         # Whole nanoseconds, so that deadlines do not drift however long the run.
         period, due = self._period, perf_counter_ns()
-        next_save = due + self._save_every
+        next_save, long_gap = due + self._save_every, max(_LONG_GAP, 10 * period)
+        driver, recorder, rehearsal = self._driver, self._recorder, self._rehearsal
+        margin = self._spin + min(period // 5, 1_000_000)  # of the wait, which rehearsal leaves free
         while self._ticks < last_tick and not run.stopping and not signals.held:
             if run.pausing:
                 self._pause(run)
@@ -171,7 +192,9 @@ class Runner:
                 due = perf_counter_ns()
                 continue
             sensed = perf_counter_ns()
-            action = self._respond(reading)
+            if sensed - due > long_gap:
+                driver.overslept()
+            action = driver.respond(reading)
             chosen = perf_counter_ns()
             self._write(action)
             written = perf_counter_ns()
@@ -180,6 +203,8 @@ class Runner:
             self._jitter.add(began - due)
             self._compute.add(chosen - sensed)
             self._cycle.add(written - began)
+            if recorder is not None:
+                recorder.add(driver.row, driver.fault, began, began - due, chosen - sensed, written - began)
             # Periods that have gone by are dropped, not made up in a burst.
             slept_through = (began - due) // period
             overran = (written - due) // period - slept_through
@@ -188,6 +213,8 @@ class Runner:
             if written >= next_save:
                 self._save()
                 next_save = written + self._save_every
+            if rehearsal is not None and self._ticks < last_tick:
+                rehearsal.until(due - margin, run)
 
     def _wait_until(self, due: int, run: runs.Run) -> int:
         while (now := perf_counter_ns()) < due and not run.stopping and not run.pausing:
@@ -207,30 +234,13 @@ class Runner:
 
     def _make_safe(self) -> None:
         """For a process that may never come back."""
-        self._driving = False
+        self._driver.driving = False
         try:
             self._write(self._fallback)
         finally:
             self._save(wait=True)
-
-    def _respond(self, given: Any) -> Any:
-        """The action to write. After the fallback the agent starts afresh, so it never learns across a gap."""
-        agent, driving, self._driving = self._agent, self._driving, False
-        try:
-            obs, reward, terminated, truncated, mask, applied = _as_reading(given)
-            if not math.isfinite(reward := as_reward(reward)):
-                raise ValueError(f"reward is {reward}; it must be finite")
-            if as_flag(terminated, "terminated") | as_flag(truncated, "truncated"):
-                if driving:
-                    agent.end(obs, reward, terminated, mask=None if terminated else mask, applied=applied)
-                return self._fallback
-            action = agent.step(obs, reward, mask=mask, applied=applied) if driving else agent.start(obs, mask=mask)
-        except ValueError as error:
-            self._faults += 1
-            self._last_fault = str(error)
-            return self._fallback
-        self._driving = True
-        return action
+            if self._recorder is not None:
+                self._recorder.flush()
 
     def _save(self, wait: bool = False) -> None:
         if self._saver is None:

@@ -1,5 +1,6 @@
 """`oaktd plot`."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,9 +10,11 @@ import tyro
 from oaktd_fast.agent import Agent
 from oaktd_fast.cli.run_directory import CHECKPOINT, CURVE
 from oaktd_fast.envs.tasks import task_named
+from oaktd_fast.logs.record import looks_like_record, read_record
 from oaktd_fast.plots import comparison
 from oaktd_fast.plots.curve import learning_curve, read_curve
 from oaktd_fast.plots.portrait import portrait
+from oaktd_fast.plots.trend import trend
 from oaktd_fast.storage.checkpoint import decode
 from oaktd_fast.study import store
 from oaktd_fast.support.extras import require
@@ -53,17 +56,21 @@ def run(
     limits: tuple[float, ...] | None = None,
     model: str | None = None,
     format: Literal["png", "svg", "pdf"] = "png",
+    last: float | None = None,
+    every: float | None = None,
 ) -> None:
-    """Draw a study, a run of `oaktd train`, or a checkpoint, and print the pictures' paths.
+    """Draw a Runner's record, a study, a run of `oaktd train`, or a checkpoint, and print the pictures' paths.
 
     Args:
-        source: The --out directory of a study or a run, a checkpoint, or a curve.csv.
+        source: A record, the --out directory of a study or a run, a checkpoint, or a curve.csv.
         out: The directory for the pictures. By default, the source's own.
         sensors: The two sensors to draw an agent over, counted from 0. By default, the first two.
         at: A value for every sensor: the state that the maps pass through. By default, the median centre.
         limits: The low and high of each sensor drawn. By default, the range that the agent holds.
         model: The paper's task whose model gives a ValueAgent its policy.
         format: The pictures' format.
+        last: Draw only this many seconds, at the end of a record.
+        every: Draw a record again at this interval in seconds, until Ctrl-C.
     """
     require("matplotlib", "plot")
     files = [source / name for name in (CHECKPOINT, CURVE) if (source / name).exists()] if source.is_dir() else [source]
@@ -72,7 +79,11 @@ def run(
         raise ValueError(f"{source} does not exist")
     if not files and not is_study:
         raise ValueError(f"{source} holds no {store.INDEX}, {CHECKPOINT} or {CURVE}")
-    curves = [file for file in files if file.suffix.lower() == ".csv"]
+    is_record = source.is_file() and looks_like_record(source)
+    for flag, seconds in (("--last", last), ("--every", every)):
+        if seconds is not None and not (is_record and 0 < seconds < 1e9):
+            raise ValueError(f"{flag} takes a positive number of seconds, and is for a Runner's record")
+    curves = [file for file in files if file.suffix.lower() == ".csv" or is_record]
     if len(curves) == len(files) and (sensors, at, limits, model) != (None,) * 4:
         raise ValueError(f"--sensors, --at, --limits and --model are for a checkpoint, and {source} has none")
     folder = out or (source if source.is_dir() else source.parent)
@@ -83,8 +94,13 @@ def run(
         path = folder / f"{file.stem}.{format}"
         if path.resolve() == file.resolve():
             raise ValueError(f"the picture would replace {file}; choose another --out")
-        if file in curves:
+        if is_record:
+            trend(read_record(file, last), path, file.name)
+        elif file in curves:
             learning_curve(*read_curve(file), path)
         else:
             portrait(_load(file, model), path, sensors, at, limits)
-        print(path)
+        print(path, flush=True)
+    while every is not None:
+        time.sleep(every)
+        trend(read_record(source, last), path, source.name)

@@ -10,6 +10,7 @@ TIME = "time (s)"  # since 1970, in UTC
 REWARD = "reward"
 SETPOINT, BASELINE, LAST_APPLIED = "setpoint for ", "baseline for ", "last applied "  # each before a signal's name
 TAIL = IN_CHARGE, FAULT, JITTER, COMPUTE, CYCLE = "in charge", "fault", "jitter (ns)", "compute (ns)", "cycle (ns)"
+WHO = ("fallback", "agent", "regulator", "baseline", "starting")  # what IN_CHARGE can say
 
 
 def is_record(names: Sequence[str]) -> bool:

@@ -1,0 +1,42 @@
+"""What recording adds to a tick: the Runner flat out, with and without `record`, turn about.
+
+The loop's own thread only copies numbers. Another turns them into text, which the process's time includes.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from oaktd_fast import Agent
+from oaktd_fast.realtime import Runner
+
+TICKS, ROUNDS = 100_000, 7
+
+
+def tick_time(learner, readings, record) -> np.ndarray:
+    runner = Runner(learner, 1e-6, iter(readings).__next__, id, 0, record=record)
+    began = np.array([time.thread_time(), time.process_time()])
+    report = runner.run(len(readings))
+    assert not report.faults and not report.unrecorded
+    return 1e6 * (np.array([time.thread_time(), time.process_time()]) - began) / len(readings)
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    cases = {
+        f"Agent, {count} sensors": (Agent(count, 3), [(obs, float(obs[0])) for obs in rng.normal(size=(TICKS, count))])
+        for count in (4, 8)
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (learner, readings) in cases.items():
+            path = Path(folder, f"{name}.csv")
+            pairs = [[tick_time(learner, readings, record) for record in (None, path)] for _ in range(ROUNDS)]
+            without, recording = np.min(pairs, axis=0)  # the rounds least disturbed by other work
+            plain, (loop, both) = without[0], recording - without
+            print(f"{name}: a tick takes {plain:.1f} us; recording adds {loop:.1f} to the loop, {both:.1f} in all")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+"""What a tick does with each kind of learner: from what `read` gave to what `write` gets, and to the record's row."""
+
+import array
+import math
+import reprlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oaktd_fast.spaces import as_flag, as_number, as_numbers
+from oaktd_fast.support.record_columns import LAST_APPLIED, REWARD, WHO
+
+_REALS = frozenset(map(np.dtype, (np.float64, np.float32, np.int64)))
+_NUMBERS = frozenset({float, int, np.float64, np.float32})
+_FALLBACK, _AGENT, _REGULATOR, _BASELINE, _STARTING = map(float, range(len(WHO)))
+
+
+class Reading(NamedTuple):
+    """What `read` returns for an Agent. A plain `(obs, reward)` does as well."""
+
+    obs: Any
+    reward: float  # for the action last written
+    terminated: bool = False
+    truncated: bool = False
+    mask: Any = None  # of the actions allowed now
+    applied: Any = None  # the action that the plant really took, if it may not be the one written
+
+
+class Sample(NamedTuple):
+    """What `read` returns for a Regulator: the arguments of `step`. A plain `(measured, setpoint)` does as well."""
+
+    measured: Any
+    setpoint: Any
+    sensors: Any = None
+    baseline: Any = None
+    applied: Any = None
+
+
+def _cells(value: Any, blank: tuple[float, ...]) -> Sequence[float]:
+    """`value` as numbers for the record, or `blank` if it is not that many. A copy, so `write` cannot alter it."""
+    if value is None:
+        return blank
+    kind = type(value)
+    cells: Sequence[float]
+    try:
+        if kind is float or kind is int or kind is np.float64:
+            cells = (float(value),)
+        elif kind is np.ndarray and value.dtype in _REALS and value.ndim == 1:
+            cells = value.tolist()
+        elif (kind is list or kind is tuple) and _NUMBERS.issuperset(map(type, value)):
+            cells = array.array("d", value)
+        else:
+            cells = as_numbers(value, "").ravel().tolist()
+    except (ValueError, TypeError, OverflowError):
+        return blank
+    return cells if len(cells) == len(blank) else blank
+
+
+def _names(learner: Any, kind: str, stem: str, count: int) -> list[str]:
+    usual = [stem] if count == 1 else [f"{stem} {k}" for k in range(count)]
+    return list(getattr(learner, "names", {}).get(kind, usual))
+
+
+def _unpacked(given: Any, form: Any, most: int, plain: str) -> Any:
+    if given is None:
+        raise ValueError("read gave no reading")
+    if not isinstance(given, tuple) or not 2 <= len(given) <= most:
+        raise ValueError(f"read gave {reprlib.repr(given)}, not {plain} or a {form.__name__}")
+    return form(*given)
+
+
+class Driver:
+    """After the fallback the learner starts afresh, so it never learns across a gap."""
+
+    def __init__(self, learner: Any, fallback: Any, recording: bool) -> None:
+        self._learner, self._fallback, self._recording = learner, fallback, recording
+        self.driving = False  # whether the last output written was the learner's
+        self.faults = 0
+        self.last_fault: str | None = None
+        self.row: tuple[float, ...] = ()  # of the latest tick, if recording: the signals, and who was in charge
+        self.fault: str | None = None  # of the latest tick
+
+    def signals(self) -> list[str]:
+        """The names of the numbers in `row`."""
+        raise NotImplementedError
+
+    def respond(self, given: Any) -> Any:
+        raise NotImplementedError
+
+    def overslept(self) -> None:
+        """The loop stood still for long, with the last output on the plant."""
+
+    def _fault(self, error: ValueError) -> None:
+        self.faults += 1
+        self.fault = self.last_fault = str(error)
+
+
+class AgentDriver(Driver):
+    def __init__(self, agent: Any, fallback: Any, recording: bool) -> None:
+        super().__init__(agent, fallback, recording)
+        observations, self._flat = agent._observations, np.zeros(agent._observations.size)
+        self._flatten = None if observations.description["type"] == "box" else observations.writer(self._flat)
+        self._no_sensors, self._no_action = (math.nan,) * observations.size, (math.nan,) * agent._actions.table[0].size
+        self._plain = self._flatten is None and agent._actions.description["type"] == "discrete"
+
+    def signals(self) -> list[str]:
+        outputs = _names(self._learner, "applied", "action", len(self._no_action))
+        sensors = _names(self._learner, "sensors", "sensor", len(self._no_sensors))
+        return [*sensors, REWARD, *outputs, *(LAST_APPLIED + name for name in outputs)]
+
+    def respond(self, given: Any) -> Any:
+        agent, driving, self.driving = self._learner, self.driving, False
+        obs = applied = None
+        action, reward, self.fault = self._fallback, math.nan, None
+        try:
+            if type(given) is tuple and len(given) == 2:
+                given += (False, False, None, None)
+            elif not isinstance(given, Reading):
+                given = _unpacked(given, Reading, 4, "(obs, reward)")
+            obs, paid, terminated, truncated, mask, applied = given
+            if not math.isfinite(reward := as_number(paid, "reward")):
+                raise ValueError(f"reward is {reward}; it must be finite")
+            if as_flag(terminated, "terminated") | as_flag(truncated, "truncated"):
+                if driving:
+                    agent.end(obs, reward, terminated, mask=None if terminated else mask, applied=applied)
+            else:
+                action = agent.step(obs, reward, mask=mask, applied=applied) if driving else agent.start(obs, mask=mask)
+                self.driving = True
+        except ValueError as error:
+            self._fault(error)
+        if not self._recording:
+            return action
+        if self.driving and self._plain and applied is None and type(obs) is np.ndarray and obs.ndim == 1:
+            self.row = (*obs.tolist(), reward, action, math.nan, _AGENT)  # the agent has checked all of these
+        else:
+            outputs = *_cells(action, self._no_action), *_cells(applied, self._no_action)
+            self.row = (*self._sensors(obs), reward, *outputs, _AGENT if self.driving else _FALLBACK)
+        return action
+
+    def _sensors(self, obs: Any) -> Sequence[float]:
+        if self._flatten is None:
+            return _cells(obs, self._no_sensors)
+        try:
+            self._flatten(obs, "observation")
+        except ValueError:
+            return self._no_sensors
+        return self._flat.tolist()
