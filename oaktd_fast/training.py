@@ -1,7 +1,8 @@
 """Training and evaluation on a Gymnasium environment."""
 
 import contextlib
-import numbers
+import math
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.spaces import check_count, environment
+from oaktd_fast.spaces.environment import Loan, check_environment, time_limit
+from oaktd_fast.support.progress import Progress
+from oaktd_fast.support.quitting import quitting
 from oaktd_fast.value_agent import ValueAgent
 
 CALLBACK_PERIOD = 1_000
@@ -23,11 +28,6 @@ class History(NamedTuple):
     lengths: NDArray[np.int64]
 
 
-def check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}")
-
-
 def _as_seed(seed: Any) -> int | None:
     if seed is None:
         return None
@@ -35,10 +35,11 @@ def _as_seed(seed: Any) -> int | None:
     return int(seed)  # Gymnasium refuses NumPy's integers
 
 
-def _progress_bar(steps: int) -> Any:
-    from tqdm import tqdm
-
-    return tqdm(total=steps, unit="step")
+def _check_pair(agent: Any, env: Any) -> None:
+    if not hasattr(agent, "act"):
+        raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}")
+    check_environment(env)
+    Loan.note_use(env)
 
 
 def train(
@@ -54,40 +55,45 @@ def train(
     """Let `agent` control `env` for `steps` steps. `seed` is for the environment's first reset.
 
     `callback(agent, step)` runs after each `every` steps and after the last; returning False stops
-    the training. An `action_mask` in the environment's info is obeyed.
+    the training. If it uses `env`, training goes on with a new episode. An `action_mask` in the
+    environment's info is obeyed.
     """
     check_count("steps", steps, 0)
     check_count("every", every, 1)
     if callback is not None and not callable(callback):
         raise ValueError(f"callback must be a function of (agent, step), not {callback!r}")
     seed = _as_seed(seed)
-    ends: list[int] = []
-    returns: list[float] = []
-    with _progress_bar(steps) if progress else contextlib.nullcontext() as bar:
-        action, total = None, 0.0
+    _check_pair(agent, env)
+    episodes: list[tuple[int, float, int, float]] = []  # the step, return, length and terminal reward of each
+    loan, advance = Loan(env), environment.step
+    with Progress(steps, "step") if progress else contextlib.nullcontext() as bar:
+        action, total, began = None, 0.0, 0
         for step in range(1, steps + 1):
             if action is None:
-                obs, info = env.reset(seed=seed if step == 1 else None)
-                action, total = agent.start(obs, mask=info.get("action_mask")), 0.0
-            obs, reward, terminated, truncated, info = env.step(action)
+                obs, mask = environment.reset(env, seed if step == 1 else None)
+                action, total, began = agent.start(obs, mask=mask), 0.0, step - 1
+            obs, reward, terminated, truncated, mask = advance(env, action)
+            total += reward
             if terminated or truncated:
-                agent.end(obs, reward, terminated, mask=None if terminated else info.get("action_mask"))
+                agent.end(obs, reward, terminated, mask=None if terminated else mask)
                 action = None
-                ends.append(step)
-                returns.append(total + float(reward))
+                episodes.append((step, total, step - began, reward if terminated else math.nan))
             else:
-                action = agent.step(obs, reward, mask=info.get("action_mask"))
-                total += float(reward)
+                action = agent.step(obs, reward, mask=mask)
             if bar is not None and (step % 200 == 0 or step == steps):
-                if returns:
-                    bar.set_postfix_str(f"return {np.mean(returns[-10:]):.1f}", refresh=False)
-                bar.update(step - bar.n)
+                bar.show(step, f"return {np.mean([row[1] for row in episodes[-10:]]):.1f}" if episodes else "")
             if callback is not None and (step % every == 0 or step == steps):
-                verdict = callback(agent, step)
+                with loan.lent():
+                    verdict = callback(agent, step)
                 if verdict is False or verdict is np.False_:
                     break
-    at = np.array(ends, np.int64)
-    return History(at, np.array(returns), np.diff(at, prepend=0))
+                if loan.used:
+                    action = None
+    ends, returns, lengths, endings = np.array(episodes).reshape(-1, 4).T.copy()
+    history = History(ends.astype(np.int64), returns, lengths.astype(np.int64))
+    if warning := quitting(history.lengths, returns, endings, agent.config.gamma):
+        warnings.warn(warning, stacklevel=2)
+    return history
 
 
 def evaluate(
@@ -99,24 +105,18 @@ def evaluate(
     declares none, 1,000 steps, so that an endless task still ends.
     """
     check_count("episodes", episodes, 1)
+    _check_pair(agent, env)
     if max_steps is None:
         max_steps = time_limit(env) or ENDLESS_STEPS
     check_count("max_steps", max_steps, 1)
     seed, returns = _as_seed(seed), np.zeros(episodes)
     for episode in range(episodes):
-        obs, info = env.reset(seed=seed if episode == 0 else None)
+        obs, mask = environment.reset(env, seed if episode == 0 else None)
         total = 0.0
         for _ in range(max_steps):
-            obs, reward, terminated, truncated, info = env.step(agent.act(obs, mask=info.get("action_mask")))
-            total += float(reward)
+            obs, reward, terminated, truncated, mask = environment.step(env, agent.act(obs, mask=mask))
+            total += reward
             if terminated or truncated:
                 break
         returns[episode] = total
     return returns
-
-
-def time_limit(env: Any) -> int | None:
-    """The limit of the environment's TimeLimit wrapper, which an unregistered environment's spec omits."""
-    with contextlib.suppress(AttributeError):
-        return int(env.get_wrapper_attr("_max_episode_steps"))
-    return None
