@@ -139,7 +139,7 @@ def test_an_earlier_run_is_replaced_only_on_request(oaktd, tmp_path):
         ("train Needy-v0", "No module named 'no_such_library'"),
         ("train CartPole-v1 --steps -1", "--steps"),
         ("train CartPole-v1 --seed -1", "--seed"),
-        ("train CartPole-v1 --episodes 0", "--episodes"),
+        ("train CartPole-v1 --episodes -1", "--episodes"),
         ("train CartPole-v1 --save-every nan", "--save-every"),
         ("train CartPole-v1 --gamma 2", "gamma must be"),
         ("train CartPole-v1 --mu1 0.5", "rule='paper' only"),
@@ -304,3 +304,50 @@ def test_info_describes_a_checkpoint_as_a_settings_file(oaktd, agent, tmp_path):
     assert "agent: ValueAgent" in oaktd("info v.npz")
     (tmp_path / "a.npz").write_bytes((tmp_path / "a.npz").read_bytes()[:999])
     assert "truncated" in oaktd("info a.npz", refused=True)
+
+
+TANK = """import driving, gymnasium
+made = []
+def tank(area, **more):
+    made.append({"area": area, **more})
+    return driving.Scripted(length=3, reward=area)
+gymnasium.register("Tank-v0", tank, max_episode_steps=9)
+"""
+
+
+def test_an_environment_in_this_folder_gets_its_arguments(oaktd, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "own_tank.py").write_text(TANK)
+    command = "train own_tank:Tank-v0 --steps 9 --episodes 1"
+    assert re.search("'area'.*--env-kwargs", oaktd(command, refused=True))
+    assert "NAME=VALUE" in oaktd(f"{command} --env-kwargs area", refused=True)
+    flags = '--env-kwargs area=1.5 mode=fast gains=[1,2] --env-kwargs on=true {"off":null}'
+    assert "mean return 4.5" in oaktd(f"{command} --out run {flags}")
+    assert sys.modules["own_tank"].made == [{"area": 1.5, "mode": "fast", "gains": [1, 2], "on": True, "off": None}]
+    assert "mean return 6" in oaktd("eval run own_tank:Tank-v0 --env-kwargs area=2")
+
+
+def test_the_score_can_be_skipped(oaktd, register):
+    steps = []
+    register(on_step=steps.append)
+    assert oaktd("train Toy-v0 --steps 50 --episodes 0") == ""
+    assert len(steps) == 50
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
+def test_a_closed_pipe_for_progress_loses_nothing(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "oaktd_fast", "train", "CartPole-v1", "--steps", "5", "--episodes", "1"]
+    options = {"cwd": tmp_path, "env": environment(), "stdout": subprocess.PIPE, "stderr": writer}
+    done = subprocess.run([*command, "--out", "run"], **options)
+    os.close(writer)
+    assert done.returncode == 0 and done.stdout.startswith(b"mean return")
+    assert Agent.load(tmp_path / "run" / "agent.npz").config == Config()
+
+
+def test_settings_are_read_as_people_type_them(oaktd, tmp_path):
+    (tmp_path / "s.toml").write_text('features = "ATTENTION"\nrule = " Adaptive"\ncapacity = 1e2')
+    assert config_of(oaktd, "--config s.toml --dictionary MNC") == Config(capacity=100)
+    oaktd("train CartPole-v1 --steps 0 --episodes 0 --out run --resume --config s.toml")
+    assert "features must be one of" in oaktd(f"{TRAIN} --features atention", refused=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from joblib.externals.loky import get_reusable_executor
 
 from oaktd_fast import Agent, Config, ValueAgent, envs, evaluate, train
 from oaktd_fast.cli import main
@@ -279,3 +280,43 @@ def test_tuning_says_when_there_is_nothing_to_find(oaktd):
     assert "nothing to search" in oaktd(SMALL + METHODS, command="tune")[2]
     status, _, err = oaktd(SEARCH.replace("low = 0.01, high = 0.5", "low = 900, high = 1000"), command="tune")
     assert status == 2 and "every trial" in err and "diverged" in err
+
+
+OWN_TASK = {
+    "own_task.py": """import functools, gymnasium, numpy
+def plant(shape, table, names):
+    import own_parts.wrapping
+    return own_parts.wrapping.Scaled(gymnasium.make("CartPole-v1"))
+class Opaque: pass
+kwargs = {"shape": [lambda x: x, functools.partial(max, 1), Opaque()], "table": numpy.ones(5000), "names": set("abcde")}
+gymnasium.register("Own-v0", plant, kwargs=kwargs)
+""",
+    "own_parts/wrapping.py": """import gymnasium
+from .gains import GAIN
+class Scaled(gymnasium.RewardWrapper):
+    def reward(self, reward): return GAIN * reward
+""",
+    "own_parts/gains.py": "GAIN = 2\n",
+    "own_parts/notes.py": "",
+}
+
+
+def test_a_task_of_ones_own_runs_on_workers_resumes_and_runs_again_once_edited(oaktd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    get_reusable_executor().shutdown()  # the workers of earlier tests began in another folder
+    (tmp_path / "own_parts").mkdir()
+    for name, text in OWN_TASK.items():
+        (tmp_path / name).write_text(text)
+    text = 'steps = 20\nseeds = 2\nepisodes = 1\ntasks = ["own_task:Own-v0"]\n[methods.a]\nagent = "AGENT"'
+    digest = fingerprint.fingerprint.__wrapped__
+    status, _, err = oaktd(text, "--jobs", "2")  # a worker refuses a run unless its own digest is the same
+    assert status == 0, err
+    assert oaktd(text)[2].startswith("0 runs to do")
+    for name, source in OWN_TASK.items():
+        before = digest("own_task:Own-v0")
+        (tmp_path / name).write_text(source + "x = 1\n")
+        assert (digest("own_task:Own-v0") != before) == ("notes" not in name)
+    before = digest("own_task:Own-v0")
+    gymnasium.spec("Own-v0").kwargs["table"][2500] = 2  # where repr shows dots
+    assert digest("own_task:Own-v0") != before

@@ -1,9 +1,12 @@
 """The `oaktd` command. Each subcommand is the `run` function of the module with its name."""
 
 import importlib
+import os
 import sys
+import warnings
 
 from oaktd_fast.support.extras import MissingExtra
+from oaktd_fast.support.progress import say
 
 COMMANDS = {
     "train": "learn to control a Gymnasium environment",
@@ -28,15 +31,30 @@ def main(argv: list[str] | None = None) -> int:
         print(USAGE)
         return 0
     if name not in COMMANDS:
-        print(f"oaktd: unknown command {name!r}; the commands are {', '.join(COMMANDS)}", file=sys.stderr)
+        say(f"oaktd: unknown command {name!r}; the commands are {', '.join(COMMANDS)}")
         return 2
     import tyro
 
     try:
-        module = importlib.import_module(f"{__name__}.{name}{'_' if name == 'import' else ''}")
-        return tyro.cli(module.run, args=arguments, prog=f"oaktd {name}") or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"oaktd {name}: warning: {message}")
+            module = importlib.import_module(f"{__name__}.{name}{'_' if name == 'import' else ''}")
+            status = tyro.cli(module.run, args=arguments, prog=f"oaktd {name}") or 0
+        print(end="", flush=True)  # a result that cannot be written is an error, here and not at exit
+        return status
     except (ValueError, OSError, MissingExtra) as error:
-        print(f"oaktd {name}: {' '.join(str(error).split())}", file=sys.stderr)
+        say(f"oaktd {name}: {' '.join(str(error).split())}")
         return 2
     except KeyboardInterrupt:
         return 130
+    finally:
+        _drop_unwritten()
+
+
+def _drop_unwritten() -> None:
+    """Python would try again at exit, and replace the exit status with its own."""
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -8,7 +8,7 @@ import tyro
 from oaktd_fast.agent import Agent
 from oaktd_fast.cli import tasks
 from oaktd_fast.cli.run_directory import find_checkpoint
-from oaktd_fast.training import check_count
+from oaktd_fast.spaces import check_count
 
 
 def run(
@@ -17,6 +17,7 @@ def run(
     /,
     episodes: int | None = None,
     seed: int = 1,
+    env_kwargs: tasks.EnvKwargs = (),
 ) -> None:
     """Print the score of a checkpoint's greedy policy.
 
@@ -25,10 +26,11 @@ def run(
         env_id: Such as CartPole-v1, or module:Name-v0 to import the module first.
         episodes: Episodes to score, by default 100. With no time limit, stretches of 1,000 steps: 10.
         seed: For the environment. `oaktd train --seed S` scores with S + 1.
+        env_kwargs: Arguments for the environment, such as area=1.5 mode=fast.
     """
     check_count("--seed", seed, 0)
     check_count("--episodes", 1 if episodes is None else episodes, 1)
     agent = Agent.load(find_checkpoint(checkpoint))
-    with tasks.make_env(env_id) as env:
+    with tasks.make_env(env_id, env_kwargs) as env:
         tasks.check_fit(agent, env, env_id)
         print(tasks.score(agent, env, episodes, seed))

@@ -1,7 +1,6 @@
 """The directory that `oaktd train --out` fills: a checkpoint, and the learning curve."""
 
 import csv
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,11 @@ import gymnasium
 import numpy as np
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.spaces import environment
 from oaktd_fast.storage.atomic import check_writable, write_atomically
 from oaktd_fast.support.extras import MissingExtra
-from oaktd_fast.training import ENDLESS_STEPS, time_limit
+from oaktd_fast.support.progress import say
+from oaktd_fast.training import ENDLESS_STEPS
 
 CHECKPOINT, CURVE, PICTURE = "agent.npz", "curve.csv", "curve.png"
 COLUMNS = ["step", "return", "length"]
@@ -29,18 +30,18 @@ class CurveRecorder(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gymnasium.Env[Any, Any], rows: list[Row], steps: int) -> None:
         super().__init__(env)
         self.rows, self.steps = rows, steps
-        self._endless = time_limit(env) is None
+        self._endless = environment.time_limit(env) is None
         self._total, self._length = 0.0, 0
 
     def step(self, action: Any) -> Any:
-        _, reward, terminated, truncated, _ = outcome = self.env.step(action)
+        obs, reward, terminated, truncated, mask = environment.step(self.env, action)
         self.steps += 1
         self._length += 1
-        self._total += float(reward)
+        self._total += reward
         if self._length == ENDLESS_STEPS if self._endless else terminated or truncated:
             self.rows.append((self.steps, self._total, self._length))
             self._total, self._length = 0.0, 0
-        return outcome
+        return obs, reward, terminated, truncated, {"action_mask": mask}
 
 
 def check_unused(out: Path) -> None:
@@ -88,5 +89,5 @@ def draw(out: Path, rows: list[Row], title: str) -> None:
         from oaktd_fast import plots
 
         plots.learning_curve(steps, returns, out / PICTURE, title=title)
-    except MissingExtra as error:
-        print(f"no {PICTURE}: {error}", file=sys.stderr)
+    except (MissingExtra, OSError) as error:
+        say(f"no {PICTURE}: {error}")

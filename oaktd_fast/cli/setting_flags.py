@@ -8,13 +8,15 @@ from typing import Annotated, Any
 import tyro
 
 from oaktd_fast.config import Config, config_from
-from oaktd_fast.support.settings_file import read_toml
+from oaktd_fast.support.settings_file import as_setting, choices_of, read_toml
 
 
 def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
     hint = "" if field.default is None else f"(default: {field.default})"
-    kind: Any = tyro.conf.DisallowNone[typing.cast(Any, field.type) | None]  # type: ignore[misc]
-    return field.name, Annotated[kind, tyro.conf.arg(help_behavior_hint=hint, prefix_name=False)], None
+    choices = choices_of(field.name)  # taken as text, so that any case will do, as in a file
+    kind: Any = tyro.conf.DisallowNone[typing.cast(Any, str if choices else field.type) | None]  # type: ignore[misc]
+    metavar = f"{{{','.join(choices)}}}" if choices else None
+    return field.name, Annotated[kind, tyro.conf.arg(metavar=metavar, help_behavior_hint=hint, prefix_name=False)], None
 
 
 # A flag that was not given is None, so one that equals the default still overrides the file.
@@ -32,8 +34,8 @@ NO_FLAGS = SettingFlags()
 
 def resolve(flags: Any, file: Path | None, saved: Config | None = None) -> Config:
     """The Config from `flags` over `file`. Given a checkpoint's Config, they may only agree with it."""
-    flagged = {name: value for name, value in dataclasses.asdict(flags).items() if value is not None}
-    filed = {} if file is None else read_toml(file)
+    flagged = {name: as_setting(name, value) for name, value in dataclasses.asdict(flags).items() if value is not None}
+    filed = {} if file is None else {name: as_setting(name, value) for name, value in read_toml(file).items()}
     given, kept = filed | flagged, {} if saved is None else dataclasses.asdict(saved)
     if changed := [name for name in given if name in kept and given[name] != kept[name]]:
         conflicts = "; ".join(f"{name} is {kept[name]!r} there, not {given[name]!r}" for name in changed)

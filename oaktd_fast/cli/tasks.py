@@ -1,29 +1,44 @@
 """Making the environment that a command names, and scoring an agent on it."""
 
-import warnings
-from typing import Any
+import ast
+import contextlib
+import json
+from typing import Annotated, Any
 
 import gymnasium
 import numpy as np
+import tyro
 
-import oaktd_fast.envs  # noqa: F401 (registers our own environments)
 from oaktd_fast.agent import Agent
-from oaktd_fast.spaces import describe_actions, describe_observations
-from oaktd_fast.training import ENDLESS_STEPS, evaluate, time_limit
+from oaktd_fast.envs import making
+from oaktd_fast.spaces import Description, describe_actions, describe_observations, environment
+from oaktd_fast.training import ENDLESS_STEPS, evaluate
+
+EnvKwargs = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=VALUE")]
 
 
-def make_env(env_id: str) -> gymnasium.Env[Any, Any]:
-    if env_id.count(":") > 1 or env_id.startswith((":", ".")):
-        raise ValueError(f"cannot make {env_id}: an id is Name-v0, or module:Name-v0")
-    # An error says all that the warnings before it do, so they are shown only on success.
-    with warnings.catch_warnings(record=True) as caught:
-        try:
-            env = gymnasium.make(env_id, disable_env_checker=True)
-        except (gymnasium.error.Error, ImportError) as error:
-            raise ValueError(f"cannot make {env_id}: {error}") from error
-    for warning in caught:
-        warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
-    return env
+def _value(text: str) -> Any:
+    """A Python or JSON literal, and otherwise the text itself."""
+    for parse in (ast.literal_eval, json.loads, float):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return parse(text)  # type: ignore[operator]
+    return text
+
+
+def make_env(env_id: str, words: EnvKwargs) -> gymnasium.Env[Any, Any]:
+    kwargs: dict[str, Any] = {}
+    for word in (word for flag in words for word in flag):
+        name, equals, text = (part.strip() for part in word.partition("="))
+        given = {name: _value(text)} if equals and name.isidentifier() else _value(word)
+        if not isinstance(given, dict) or not all(isinstance(key, str) for key in given):
+            raise ValueError(f"--env-kwargs takes NAME=VALUE, as in area=1.5, or a JSON object, not {word!r}")
+        kwargs |= given
+    return making.make(env_id, kwargs, "; --env-kwargs NAME=VALUE gives the environment its arguments")
+
+
+def _members(space: Description) -> Description:
+    """The same choices in another integer type are the same space to an agent."""
+    return space if space["type"] == "box" else {key: value for key, value in space.items() if key != "dtype"}
 
 
 def check_fit(agent: Agent, env: Any, env_id: str) -> None:
@@ -32,20 +47,20 @@ def check_fit(agent: Agent, env: Any, env_id: str) -> None:
         ("observation", agent._observations.description, describe_observations(env.observation_space)),
         ("action", agent._actions.description, describe_actions(env.action_space)),
     ):
-        if saved != offered:
+        if _members(saved) != _members(offered):
             raise ValueError(f"the checkpoint does not fit {env_id}: its {role} space is {saved}, not {offered}")
 
 
 def _stretches(agent: Agent, env: Any, count: int, seed: int) -> tuple[Any, int]:
     """The reward in each of `count` stretches of steps, and how many episodes ended in them."""
     totals, ended = np.zeros(count), 0
-    obs, info = env.reset(seed=seed)
+    obs, mask = environment.reset(env, seed)
     for step in range(count * ENDLESS_STEPS):
-        obs, reward, terminated, truncated, info = env.step(agent.act(obs, mask=info.get("action_mask")))
-        totals[step // ENDLESS_STEPS] += float(reward)
+        obs, reward, terminated, truncated, mask = environment.step(env, agent.act(obs, mask=mask))
+        totals[step // ENDLESS_STEPS] += reward
         if terminated or truncated:
             ended += 1
-            obs, info = env.reset()
+            obs, mask = environment.reset(env, None)
     return totals, ended
 
 
@@ -55,7 +70,7 @@ def score(agent: Agent, env: Any, episodes: int | None, seed: int) -> str:
     With no time limit the score is per stretch of steps, with resets. Where every step costs
     something, the return of an episode would favour a policy that fails at once.
     """
-    if time_limit(env) is None:
+    if environment.time_limit(env) is None:
         scores, ended = _stretches(agent, env, episodes or 10, seed)
         name, extent = f"reward per {ENDLESS_STEPS} steps", f"{len(scores) * ENDLESS_STEPS} steps, {ended} resets"
     else:

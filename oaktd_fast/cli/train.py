@@ -1,7 +1,7 @@
 """`oaktd train`."""
 
+import contextlib
 import math
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +12,11 @@ from oaktd_fast.agent import Agent
 from oaktd_fast.cli import run_directory, tasks
 from oaktd_fast.cli.run_directory import CHECKPOINT, CurveRecorder
 from oaktd_fast.cli.setting_flags import NO_FLAGS, SettingFlags, resolve
+from oaktd_fast.loop import runs
 from oaktd_fast.loop.signals import StopSignals
-from oaktd_fast.training import check_count, train
+from oaktd_fast.spaces import check_count
+from oaktd_fast.support.progress import say
+from oaktd_fast.training import train
 
 _CHECK_PERIOD = 100  # steps between looks at the clock
 
@@ -30,6 +33,7 @@ def run(
     episodes: int | None = None,
     progress: bool = True,
     config: Path | None = None,
+    env_kwargs: tasks.EnvKwargs = (),
     settings: SettingFlags = NO_FLAGS,
 ) -> None:
     """Learn to control a Gymnasium environment, and print the score of the greedy policy.
@@ -43,12 +47,14 @@ def run(
         overwrite: Replace the run in --out.
         save_every: Seconds between saves to --out.
         episodes: Episodes in the final score, by default 100. With no time limit, stretches of 1,000 steps: 10.
-        progress: Show a progress bar on standard error.
+            0 skips the score.
+        progress: Show progress on standard error.
         config: A TOML file of settings. Flags take precedence.
+        env_kwargs: Arguments for the environment, such as area=1.5 mode=fast.
     """
     check_count("--steps", steps, 0)
     check_count("--seed", seed, 0)
-    check_count("--episodes", 1 if episodes is None else episodes, 1)
+    check_count("--episodes", 1 if episodes is None else episodes, 0)
     if math.isnan(save_every) or save_every < 0:
         raise ValueError(f"--save-every must be a number of seconds from 0 up, not {save_every}")
     if resume and overwrite:
@@ -62,7 +68,7 @@ def run(
         run_directory.check_unused(out)
     chosen = resolve(settings, config, None if saved is None else saved.config)
 
-    with tasks.make_env(env_id) as env:
+    with tasks.make_env(env_id, env_kwargs) as env:
         agent = Agent(env.observation_space, env.action_space, chosen, seed) if saved is None else saved
         tasks.check_fit(agent, env, env_id)
         # A resumed run takes a new seed, or it would meet the first run's episodes again.
@@ -73,7 +79,8 @@ def run(
             run_directory.prepare(out)
             _train_and_save(agent, CurveRecorder(env, rows, done), steps, seed + done, out, save_every, progress)
             run_directory.draw(out, rows, env_id)
-        print(tasks.score(agent, env, episodes, seed + 1))
+        if episodes != 0:
+            print(tasks.score(agent, env, episodes, seed + 1))
 
 
 def _train_and_save(
@@ -88,11 +95,13 @@ def _train_and_save(
             try:
                 run_directory.save(out, agent, env.rows)
             except OSError as error:  # stopping would lose all that was learnt since the last save
-                print(f"\ncould not save, and will try again: {error}", file=sys.stderr)
+                say(f"\ncould not save, and will try again: {error}")
             last_save = time.monotonic()
         return not signals.held
 
-    with StopSignals() as signals:
+    with contextlib.ExitStack() as ending:
+        ending.callback(runs.disarm, runs.arm())
+        signals = ending.enter_context(StopSignals())
         try:
             try:
                 train(agent, env, steps, seed, callback=keep_up, every=_CHECK_PERIOD, progress=progress)
@@ -103,4 +112,4 @@ def _train_and_save(
             if finished or env.steps > first:  # a run that failed at once replaces nothing
                 run_directory.save(out, agent, env.rows)
                 (out / run_directory.PICTURE).unlink(missing_ok=True)  # it shows an earlier curve
-                print(f"saved {out / CHECKPOINT} at step {env.steps}", file=sys.stderr)
+                say(f"saved {out / CHECKPOINT} at step {env.steps}")

@@ -7,7 +7,8 @@ import numpy as np
 
 from oaktd_fast import diagnostics
 from oaktd_fast.agent import Agent
-from oaktd_fast.training import ENDLESS_STEPS, time_limit
+from oaktd_fast.spaces import environment
+from oaktd_fast.training import ENDLESS_STEPS
 from oaktd_fast.value_agent import ValueAgent
 
 UPDATES = 4
@@ -16,11 +17,11 @@ PROBES = 40
 
 def _episode(agent: Agent | ValueAgent, env: Any, seed: int) -> tuple[list[tuple[Any, ...]], list[float]]:
     """Its transitions, and the discounted return from each. Past a time limit, the agent's estimate stands in."""
-    transitions, (obs, info) = [], env.reset(seed=seed)
-    for _ in range(time_limit(env) or ENDLESS_STEPS):
-        action, before = agent.act(obs, mask=info.get("action_mask")), copy.deepcopy(obs)
-        obs, reward, terminated, truncated, info = env.step(action)
-        transitions.append((before, action, float(reward), copy.deepcopy(obs), terminated))
+    transitions, (obs, mask) = [], environment.reset(env, seed)
+    for _ in range(environment.time_limit(env) or ENDLESS_STEPS):
+        action, before = agent.act(obs, mask=mask), copy.deepcopy(obs)
+        obs, reward, terminated, truncated, mask = environment.step(env, action)
+        transitions.append((before, action, reward, copy.deepcopy(obs), terminated))
         if terminated or truncated:
             break
     returns = [0.0 if terminated else agent.value(obs)]

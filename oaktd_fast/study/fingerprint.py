@@ -2,26 +2,19 @@
 
 import functools
 import hashlib
-import inspect
-import json
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 
-import oaktd_fast.envs
+from oaktd_fast.envs.making import make
+from oaktd_fast.spaces.environment import layers
+from oaktd_fast.study.ingredients import Ingredients
 
-_PACKAGE = Path(oaktd_fast.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # Every other module counts, so that one added later cannot be forgotten.
 _BYSTANDERS = ("cli", "plots", "export", "study/summary.py", "study/search.py", "study/workers.py")
-
-
-def make_env(task: str) -> gymnasium.Env[Any, Any]:
-    try:
-        return gymnasium.make(task, disable_env_checker=True)
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot make the task {task!r}: {error}") from error
 
 
 def _source(path: Path) -> bytes:
@@ -40,12 +33,17 @@ def _package_digest() -> bytes:
 
 @functools.cache
 def fingerprint(task: str) -> str:
-    """Covers this package, its three main libraries, the task's registration and the file that defines it."""
-    with make_env(task) as env:
-        spec: Any = env.spec
+    """Covers this package, its three main libraries, the task's registration and the task's own code."""
+    ingredients = Ingredients()
+    with make(task, label=f"the task {task!r}") as env:
+        spec = gymnasium.spec(cast(Any, env.unwrapped.spec).id)
         wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in spec.additional_wrappers]
-        registration = spec.id, spec.max_episode_steps, spec.kwargs, wrappers
-        path = Path(inspect.getfile(type(env.unwrapped)))
-    return hashlib.sha256(
-        _package_digest() + json.dumps(registration, default=repr).encode() + _source(path)
-    ).hexdigest()
+        classes = [type(layer) for layer in layers(env)]
+    registration = ingredients.describe(
+        [spec.id, spec.entry_point, spec.max_episode_steps, spec.kwargs, wrappers, classes]
+    )
+    for name in (task, spec.entry_point, *(entry for entry, _ in wrappers)):
+        if isinstance(name, str) and ":" in name:
+            ingredients.modules.add(name.partition(":")[0])
+    sources = sorted(map(_source, ingredients.files()))
+    return hashlib.sha256(_package_digest() + registration.encode() + b"".join(sources)).hexdigest()

@@ -14,15 +14,17 @@ from typing import Any
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.config import Config, config_from
+from oaktd_fast.envs.making import make
 from oaktd_fast.envs.tasks import task_named
-from oaktd_fast.study.fingerprint import fingerprint, make_env
-from oaktd_fast.support.settings_file import read_toml
+from oaktd_fast.study.fingerprint import fingerprint
+from oaktd_fast.support.settings_file import as_choice, as_setting, read_toml
 from oaktd_fast.value_agent import ValueAgent
 
 MAX_RUNS = 100_000
 MAX_TRIALS = 10_000
 SEED_LIMIT = 1 << 31  # evaluation uses the seeds above this
 SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
+AGENTS = ("Agent", "ValueAgent")
 
 Table = dict[str, Any]
 
@@ -74,7 +76,8 @@ class Cell:
         return task_named(self.task).config(self.settings) if self.agent == "ValueAgent" else config_from(self.settings)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Cell":
-        return dataclasses.replace(self, settings={**self.settings, **settings})
+        typed = {name: as_setting(name, value) for name, value in settings.items()}
+        return dataclasses.replace(self, settings=self.settings | typed)
 
     def runs(self, seeds: Collection[int], protocol: Protocol) -> list[Run]:
         config, code = self.config(), fingerprint(self.task)
@@ -166,7 +169,7 @@ def _cells(method: str, table: Any, tasks: list[str], trials: int) -> Iterator[C
         raise ValueError("a method's name must be 1 to 60 printable characters")
     common = dict(_table(table, ("agent", "on", "search", "trials", *SETTINGS)))
     agent, on, search = common.pop("agent", "Agent"), common.pop("on", {}), common.pop("search", {})
-    if agent not in ("Agent", "ValueAgent"):
+    if (agent := as_choice(agent, AGENTS)) not in AGENTS:
         raise ValueError(f"agent must be 'Agent' or 'ValueAgent', not {agent!r}")
     trials = _count("trials", common.pop("trials", trials), 1, MAX_TRIALS)
     with _within("on"):
@@ -177,7 +180,7 @@ def _cells(method: str, table: Any, tasks: list[str], trials: int) -> Iterator[C
         with _within(f"on {task}"):
             own = dict(_table(on.get(task, {}), ("search", *SETTINGS)))
             own_search = _table(own.pop("search", {}), SETTINGS)
-            cell = Cell(method, task, agent, common | own, search | own_search, trials)
+            cell = Cell(method, task, agent, {}, search | own_search, trials).with_settings(common | own)
             cell.config()
             for name, space in cell.search.items():
                 with _within(f"search of {name}"):
@@ -209,6 +212,6 @@ def read_study(path: str | os.PathLike[str]) -> Study:
                 cells += _cells(method, table, tasks, trials)
         # Last, since it may compile. It finds what no seed would survive, and fills the cache before workers start.
         for cell in cells:
-            with _within(f"method {cell.method!r} on {cell.task}"), make_env(cell.task) as env:
+            with _within(f"method {cell.method!r} on {cell.task}"), make(cell.task) as env:
                 cell.runs(seeds[:1], protocol)[0].new_agent(env)
     return Study(cells, seeds, protocol, tuning_seeds)

@@ -6,10 +6,11 @@ import time
 from typing import Any, NamedTuple
 
 from oaktd_fast import training
+from oaktd_fast.envs.making import make
 from oaktd_fast.envs.tasks import task_named
 from oaktd_fast.study import lookahead
 from oaktd_fast.study.crosstalk import crosstalk
-from oaktd_fast.study.fingerprint import fingerprint, make_env
+from oaktd_fast.study.fingerprint import fingerprint
 from oaktd_fast.study.plan import SEED_LIMIT, Run
 
 
@@ -54,7 +55,7 @@ def perform(run: Run) -> Result | Failure:
     try:
         if fingerprint(run.task) != run.code:
             return Failure("the worker's code differs: it needs the same oaktd-fast, task, NumPy, Numba and Gymnasium")
-        with make_env(run.task) as env, make_env(run.task) as test_env:
+        with make(run.task) as env, make(run.task) as test_env:
             curves = _curves(run, env, test_env)
         return Result(curves, time.thread_time() - began)
     except (Exception, SystemExit) as error:  # an environment is the user's code, and may raise anything

@@ -3,12 +3,10 @@
 import dataclasses
 import json
 import math
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from oaktd_fast.config import Config
 from oaktd_fast.study.plan import Cell, Study, Table
@@ -16,6 +14,8 @@ from oaktd_fast.study.runner import Failure, Result
 from oaktd_fast.study.sweep import complete
 from oaktd_fast.study.workers import Workers
 from oaktd_fast.support.extras import require
+from oaktd_fast.support.progress import counted, say
+from oaktd_fast.support.settings_file import as_setting
 
 _WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int}
 
@@ -25,7 +25,7 @@ def _suggest(trial: Any, name: str, space: Any) -> Any:
         return trial.suggest_categorical(name, space)
     low, high, log = space["low"], space["high"], space.get("log", False)
     if name in _WHOLE:
-        return trial.suggest_int(name, low, high, log=log)
+        return trial.suggest_int(name, as_setting(name, low), as_setting(name, high), log=log)
     # Three digits of the value, or of its distance from 1, so that the file is readable and holds what was tried.
     value = trial.suggest_float(name, low, high, log=log)
     rounded = round(1 - float(f"{1 - value:.3g}"), 15) if 0.9 < value < 1 else float(f"{value:.3g}")
@@ -56,7 +56,7 @@ def search(study: Study, folder: Path, workers: Workers) -> list[Cell]:
         if cell.search
     }
     best, reasons = dict.fromkeys(searches, -math.inf), {}
-    for number in tqdm(range(max(cells[index].trials for index in searches)), unit="trial", file=sys.stderr):
+    for number in counted(max(cells[index].trials for index in searches), "trial"):
         asked = []
         for index, optimiser in searches.items():
             if number >= cells[index].trials:
@@ -83,10 +83,7 @@ def search(study: Study, folder: Path, workers: Workers) -> list[Cell]:
             raise ValueError(f"every trial of {name} failed; the last reason was: {reasons[index]}")
         failed = sum(trial.value == -math.inf for trial in searches[index].trials)
         note = f"; {failed} failed, the last with: {reasons[index]}" if failed else ""
-        print(
-            f"{name}: the best of {cells[index].trials} trials scored {score:.4g} on the tuning seeds{note}",
-            file=sys.stderr,
-        )
+        say(f"{name}: the best of {cells[index].trials} trials scored {score:.4g} on the tuning seeds{note}")
     return list(cells.values())
 
 

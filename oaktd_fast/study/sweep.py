@@ -1,16 +1,16 @@
 """Bringing a folder up to date with a study: perform the runs that it lacks, and summarise."""
 
+import contextlib
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-
-from tqdm import tqdm
 
 from oaktd_fast.storage.atomic import write_atomically
 from oaktd_fast.study import store, summary
 from oaktd_fast.study.plan import Run, Study
 from oaktd_fast.study.runner import Failure, Result
 from oaktd_fast.study.workers import Workers
+from oaktd_fast.support.progress import Progress, say
 
 
 def complete(
@@ -21,13 +21,14 @@ def complete(
     outcomes: dict[Run, Result | Failure] = {run: result for run, result in stored.items() if result}
     missing = [run for run in stored if run not in outcomes]
     if progress:
-        print(f"{len(missing)} runs to do, {len(outcomes)} already in {folder}", file=sys.stderr)
-    with tqdm(total=len(missing), unit="run", smoothing=0, disable=not (progress and missing)) as bar:
-        for run, outcome in workers(missing):
+        say(f"{len(missing)} runs to do, {len(outcomes)} already in {folder}")
+    with Progress(len(missing), "run") if progress and missing else contextlib.nullcontext() as bar:
+        for done, (run, outcome) in enumerate(workers(missing), 1):
             if isinstance(outcome, Result):
                 store.save_result(folder, run, outcome)
             outcomes[run] = outcome
-            bar.update()
+            if bar is not None:
+                bar.show(done)
     return outcomes
 
 
@@ -50,6 +51,6 @@ def conduct(study: Study, folder: Path, workers: Workers) -> int:
     for (method, task), group in runs.items():
         for run in group:
             if isinstance(outcome := outcomes[run], Failure):
-                print(f"failed: {method} on {task}, seed {run.seed}: {outcome.reason}", file=sys.stderr)
+                say(f"failed: {method} on {task}, seed {run.seed}: {outcome.reason}")
                 failures += 1
     return failures

@@ -1,10 +1,32 @@
 """Reading a TOML file of settings."""
 
+import dataclasses
 import os
 import tomllib
-from typing import Any
+import typing
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from oaktd_fast.config import Config
 
 MAX_FILE_BYTES = 1 << 20
+_KINDS = {field.name: field.type for field in dataclasses.fields(Config)}
+
+
+def choices_of(name: str) -> tuple[str, ...]:
+    return typing.get_args(_KINDS[name]) if typing.get_origin(_KINDS.get(name)) is Literal else ()
+
+
+def as_choice(value: Any, choices: Iterable[str]) -> Any:
+    """The choice that `value` spells in any case, and otherwise `value`."""
+    return next((c for c in choices if isinstance(value, str) and c.casefold() == value.strip().casefold()), value)
+
+
+def as_setting(name: str, value: Any) -> Any:
+    """A setting as it was typed, in the form that Config takes."""
+    if _KINDS.get(name) is int and type(value) is float and value.is_integer():  # 1e3 is a float in TOML
+        return int(value)
+    return as_choice(value, choices_of(name))
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
