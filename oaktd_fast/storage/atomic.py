@@ -5,6 +5,7 @@ import errno
 import functools
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,13 +39,35 @@ def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
             partial.unlink()
 
 
+def flush_to_disk(descriptor: int) -> None:
+    """`fsync`, which on macOS leaves the data in the drive's own cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _inherit_access(target: Path, partial: Path) -> None:
+    """Give the new file the old one's mode, access list, group and owner, as far as this user may."""
+    with contextlib.suppress(OSError):  # a first save, or a file system without modes
+        shutil.copystat(target, partial)
+    if os.name == "posix":
+        with contextlib.suppress(OSError):
+            old = target.stat()
+            os.chown(partial, -1, old.st_gid)  # which needs no privilege in a shared folder
+            os.chown(partial, old.st_uid, -1)
+
+
 def _flush_directory(directory: Path) -> None:
     """A rename lasts only once its directory is flushed."""
     if os.name != "posix":
         return
     descriptor = os.open(directory, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush_to_disk(descriptor)
     except OSError as error:
         if error.errno != errno.EINVAL:  # some network file systems have no such operation
             raise
@@ -63,11 +86,10 @@ def write_atomically(path: str | os.PathLike[str], data: bytes | bytearray) -> N
     with _beside(path) as (target, partial):
         while True:
             with open(partial, "xb") as file:
-                with contextlib.suppress(OSError):  # a first save, or a file system without modes
-                    shutil.copymode(target, partial)
+                _inherit_access(target, partial)
                 file.write(data)
                 file.flush()
-                os.fsync(file.fileno())
+                flush_to_disk(file.fileno())
             try:
                 os.replace(partial, target)
                 break

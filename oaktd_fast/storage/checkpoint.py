@@ -26,43 +26,47 @@ MAX_FILE_BYTES = MAX_BYTES + (1 << 22)
 _MAX_HEADER_BYTES = 1 << 20
 _SEAL = b"oaktd-sha256:"
 _DIGITS = 64
+# What ZIP says twice of an entry: the version needed, (flags, method, time,) date, (CRC,) two sizes, the name's length.
+_ZIP_FACTS = struct.Struct("<H6xH4xIIH2x")
+_ZIP_VERSION, _ZIP_DATE, _ZIP_MAKER = 20, 33, bytes([20, 3])  # 2.0, the first day of 1980, and 2.0 on Unix
 
 
-def encode(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
-    """The file's bytes. The same state always gives the same ones."""
-    text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.comment = _SEAL + b"0" * _DIGITS
-        for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
-                np.lib.format.write_array(entry, array, version=(1, 0), allow_pickle=False)
-    body = file.getvalue()[:-_DIGITS]
-    return body + hashlib.sha256(body).hexdigest().encode()
+def _npy_header(array: NDArray[Any]) -> bytes:
+    file, form = io.BytesIO(), {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+    np.lib.format.write_array_header_1_0(file, form)
+    return file.getvalue()
 
 
 class Snapshot:
-    """The bytes that `encode` gives, kept in place and brought up to date from the same arrays.
+    """A checkpoint's bytes, kept in place and brought up to date from the same arrays.
 
-    Encoding afresh is milliseconds of Python, during which a control loop in another thread could
-    not get the GIL. Here only the checksums are redone, and those release it on all but small inputs.
+    Laying them out is Python, during which a control loop in another thread could not get the GIL.
+    After that only the checksums are redone, and those release it on all but small inputs.
+
+    The archive is laid out here since `zipfile` turns a Ctrl-C in mid-write into a ValueError.
     """
 
     def __init__(self, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._data = bytearray(encode(header, arrays))
+        text = json.dumps({"format": FORMAT, "version": VERSION, **header}, allow_nan=False)
+        entries, directory, end = [], b"", 0
+        for name, array in {"header": np.frombuffer(text.encode(), np.uint8), **arrays}.items():
+            file, npy = f"{name}.npy".encode(), _npy_header(array)
+            facts = _ZIP_FACTS.pack(_ZIP_VERSION, _ZIP_DATE, *[len(npy) + array.nbytes] * 2, len(file))
+            entries.append((array, end, b"PK\3\4" + facts + file, npy, len(directory)))
+            directory += b"PK\1\2" + _ZIP_MAKER + facts + struct.pack("<6xII", 0o600 << 16, end) + file
+            end += len(entries[-1][2]) + len(npy) + array.nbytes
+        ending = struct.pack("<4xHHIIH", len(entries), len(entries), len(directory), end, len(_SEAL) + _DIGITS)
+        trailer = directory + b"PK\5\6" + ending + _SEAL + bytes(_DIGITS)
+        self._data = bytearray(end + len(trailer))
+        self._data[end:] = trailer
         self._copies: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self._crcs: list[tuple[memoryview, int, int]] = []  # an entry's contents, and the two places of its CRC
-        with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
-            entries = archive.infolist()
-        # ZIP has 30 bytes and the name before each entry, then 46 bytes and the name for each in its directory.
-        listed = sum(30 + len(entry.filename) + entry.file_size for entry in entries)
-        for entry in entries:
-            start = entry.header_offset + 30 + len(entry.filename)
-            end = start + entry.file_size
-            if (array := arrays.get(entry.filename.removesuffix(".npy"))) is not None:
-                self._copies.append((np.ndarray(array.shape, array.dtype, self._data, end - array.nbytes), array))
-                self._crcs.append((memoryview(self._data)[start:end], entry.header_offset + 14, listed + 16))
-            listed += 46 + len(entry.filename)
+        for array, start, record, npy, listed in entries:
+            contents = memoryview(self._data)[start + len(record) :][: len(npy) + array.nbytes]
+            self._data[start : start + len(record) + len(npy)] = record + npy
+            self._copies.append((np.ndarray(array.shape, array.dtype, contents, len(npy)), array))
+            self._crcs.append((contents, start + 14, end + listed + 16))
+        self.take()
 
     def take(self) -> None:
         """Copy in the arrays as they are now."""
@@ -77,6 +81,11 @@ class Snapshot:
                 struct.pack_into("<I", self._data, place, crc)
         self._data[-_DIGITS:] = hashlib.sha256(memoryview(self._data)[:-_DIGITS]).hexdigest().encode()
         return self._data
+
+
+def encode(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """The file's bytes. The same state always gives the same ones."""
+    return bytes(Snapshot(header, arrays).seal())
 
 
 def _seal_holds(file: IO[bytes], size: int) -> bool | None:
