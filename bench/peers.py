@@ -68,9 +68,10 @@ def reference(env, seed):
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     import naive
 
-    from oaktd_fast import Config, tuning
+    from oaktd_fast import Config
+    from oaktd_fast.rules.default import RULE
 
-    settings = dataclasses.asdict(Config()) | tuning.CONSTANTS
+    settings = dataclasses.asdict(Config()) | RULE.constants
     return Online(env, seed, naive.Learner(env.observation_space.shape[0], int(env.action_space.n), settings, seed))
 
 

@@ -14,16 +14,19 @@ import pytest
 import yardstick
 from numba import types
 
-from oaktd_fast import Config, tuning
+from oaktd_fast import Config
 from oaktd_fast.cli import sizing
-from oaktd_fast.kernels import attention, features, jit, td
+from oaktd_fast.kernels import attention, features, td
+from oaktd_fast.machine import jit
 from oaktd_fast.machine.state import State, pointer_cast
+from oaktd_fast.rules import default
+from oaktd_fast.rules.default import RULE
 
 CALLS = 1000
 CENTERS = (64, 256, 1024, 4096)
 sizes = pytest.mark.parametrize(("centers", "sensors"), list(itertools.product(CENTERS, (2, 4, 8, 16))))
 pytestmark = pytest.mark.benchmark(max_time=0.2, disable_gc=True)
-as_state = pointer_cast(State("float32", False))
+as_state = pointer_cast(State(RULE, "float32"))
 
 
 def novelty_check(address, calls, _):
@@ -43,7 +46,7 @@ def attention_update(address, calls, _):
 def value_evaluation(address, calls, _):
     s = as_state(address)
     for _ in range(calls):
-        features.encode(s, 2)
+        default.encode(s, 2)
         td.evaluate(s, s.theta, 2)
     return calls
 
@@ -87,7 +90,7 @@ def test_step(benchmark, centers, sensors):
 
 @pytest.mark.parametrize("centers", CENTERS[:3])
 def test_numpy_reference_step(benchmark, centers):
-    twin, rows = naive.Learner(4, 3, dataclasses.asdict(Config(capacity=centers)) | tuning.CONSTANTS), endless(4)
+    twin, rows = naive.Learner(4, 3, dataclasses.asdict(Config(capacity=centers)) | RULE.constants), endless(4)
     twin.start(next(rows))
     while len(twin.centers) < centers:
         twin.step(next(rows), -1.0)

@@ -1,4 +1,4 @@
-"""Search the defaults of Config and the constants in `oaktd_fast/tuning.py`, on compiled plants.
+"""Search the defaults of Config and the default rule's constants, on compiled plants.
 
     python bench/tune_defaults.py --generations 30
 
@@ -15,14 +15,15 @@ import numpy as np
 import plants as P
 import tyro
 
-from oaktd_fast import Agent, Config, compiled, tuning
+from oaktd_fast import Agent, Config, compiled
+from oaktd_fast.rules.default import RULE
 
 SETTINGS = {field.name: field.default for field in dataclasses.fields(Config)}
 FIXED = ("maturity", "averaging_limit", "margin", "imitation_rate", "radius_relax", "baseline_time")
 SEARCHED = [
     *("gamma", "lam", "beta", "alpha", "epsilon", "radius", "sharpness"),
     *("attention_rate", "additive", "temperature", "averaging"),
-    *(name for name in tuning.CONSTANTS if name not in FIXED),
+    *(name for name in RULE.constants if name not in FIXED),
 ]
 SHARES = ("gamma", "lam", "beta", "alpha", "residual", "trace_cut", "redundancy", "visit_cap")  # within (0, 1)
 
@@ -54,7 +55,7 @@ TRIALS = [
 def returns(settings, trial, seed):
     config = Config(**{name: x for name, x in settings.items() if name in SETTINGS}, capacity=trial.capacity)
     sensors = P.SENSORS[trial.plant] + 4 * (trial.noise != P.NO_NOISE)
-    with mock.patch.dict(tuning.CONSTANTS, {name: x for name, x in settings.items() if name not in SETTINGS}):
+    with mock.patch.dict(RULE.constants, {name: x for name, x in settings.items() if name not in SETTINGS}):
         agent = Agent(sensors, P.ACTIONS[trial.plant], config, seed)
     episodes = 6 if trial.plant == P.CART_POLE else 30
     return P.run(compiled.handle(agent), trial.plant, trial.noise, np.array(trial.marks), episodes, seed)
@@ -78,7 +79,7 @@ def decode(point):
 
 def main(generations: int = 30, pairs: int = 8, spread: float = 0.25, seed: int = 1_000_000, start: str = "{}"):
     """`start` is JSON that overrides the present values."""
-    rng, present = np.random.default_rng(seed), SETTINGS | tuning.CONSTANTS | json.loads(start)
+    rng, present = np.random.default_rng(seed), SETTINGS | RULE.constants | json.loads(start)
     mean = np.log([present[name] / (1 - present[name]) if name in SHARES else present[name] for name in SEARCHED])
     weights = np.log(pairs + 0.5) - np.log(np.arange(1, pairs + 1))
     for generation in range(generations):

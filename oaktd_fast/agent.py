@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import layout as L
 from oaktd_fast.config import Config
-from oaktd_fast.layout import MASKED, QUERY, STEP
-from oaktd_fast.learner import Learner, Switch, as_flag, as_reward, ending
+from oaktd_fast.core.chooser import Chooser, ending
+from oaktd_fast.core.learner import Switch
+from oaktd_fast.kernels import requests as L
+from oaktd_fast.kernels.requests import MASKED, QUERY, STEP
+from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.spaces import as_flag, as_number
 
 
-class Agent(Learner):
+class Agent(Chooser, kind="Agent"):
     """Chooses actions and learns from what follows.
 
     A space is a Gymnasium space, or a count of sensors or of actions. All compiling and allocating
@@ -44,12 +47,14 @@ class Agent(Learner):
         tick = self._tick  # which Python finds sooner as an attribute than as a method
         index = tick(self._address, request, reward, obs, None, mask)
         if index < 0:
-            index = self._recover(index, request, obs, as_reward(reward), None, mask)
+            index = self._recover(index, request, obs, as_number(reward, "reward"), None, mask)
         return index if self._indexed else self._actions.decode(index)
 
     def end(self, obs: Any, reward: float, terminated: bool = True, *, mask: Any = None, applied: Any = None) -> None:
         """Learn from an episode's last step. `terminated=False` is a time limit: the value of `obs` still counts."""
-        self._call(L.END | ending(terminated, True) | self._applied(applied), obs, as_reward(reward), None, mask)
+        self._call(
+            L.END | ending(terminated, True) | self._applied(applied), obs, as_number(reward, "reward"), None, mask
+        )
 
     def _applied(self, action: Any) -> int:
         return 0 if action is None else L.APPLIED | self._actions.encode(action, "applied action") << L.ACTION_SHIFT
@@ -70,7 +75,7 @@ class Agent(Learner):
         Traces carry over from the last transition only if this one begins where that one ended.
         """
         request = L.UPDATE | L.APPLIED | self._actions.encode(action) << L.ACTION_SHIFT | ending(terminated, truncated)
-        self._call(request, next_obs, as_reward(reward), obs, mask)
+        self._call(request, next_obs, as_number(reward, "reward"), obs, mask)
         return float(self._buffer["result"])
 
     def learn_from(
@@ -107,8 +112,8 @@ class Agent(Learner):
     def q_values(self, obs: Any) -> NDArray[np.float64]:
         """The value of each action."""
         self._call(QUERY, obs)
-        return self._buffer["q"] * self._buffer["reward_unit"]
+        return (self._buffer["q"] + self._buffer["baseline"]) * self._buffer["reward_unit"]
 
     def _chances(self, obs: Any) -> NDArray[np.float64]:
         self._call(L.POLICY, obs)
-        return self._buffer["policy"][L.QUERY_SLOT]
+        return self._buffer["policy"][QUERY_SLOT]

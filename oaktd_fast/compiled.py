@@ -12,25 +12,24 @@ from numba import njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from oaktd_fast import layout as L
 from oaktd_fast.agent import Agent
-from oaktd_fast.machine.state import pointer_cast
+from oaktd_fast.core.view import View
+from oaktd_fast.kernels import requests as L
+from oaktd_fast.machine.boundary import MAGIC, as_float64
+from oaktd_fast.rules.default import RULE
 
 __all__ = ["act", "end", "handle", "start", "step"]
 
 _MAGIC, _ENTRY, _SENSORS, _ACTIONS, _REWARD, _READING, _MASK = (
-    L.SLOTS[name] for name in ("magic", "entry", "sensors", "actions", "reward", "reading", "mask")
+    RULE.slots[name] for name in ("magic", "entry", "sensors", "actions", "reward", "reading", "mask")
 )
-_as_float64 = pointer_cast(types.CPointer(types.float64))
 
 
 def handle(agent: Agent) -> NDArray[np.int64]:
     """What stands for `agent` in compiled code. It is valid in this process only."""
     if not isinstance(agent, Agent):
         raise ValueError(f"handle takes an Agent, not {agent!r}")
-    words = agent._buffer.words.view()
-    words.flags.writeable = False
-    return words
+    return View(agent).words
 
 
 @intrinsic
@@ -45,14 +44,14 @@ def _enter(typing: Any, entry: Any, address: Any, request: Any) -> Any:
 
 @njit
 def _stage(agent: Any, slot: int, values: Any) -> None:
-    row = _as_float64(np.int64(agent.ctypes.data) + 8 * agent[slot])
+    row = as_float64(np.int64(agent.ctypes.data) + 8 * agent[slot])
     for k in range(len(values)):
         row[k] = values[k]
 
 
 @njit
 def _call(agent: Any, request: int, obs: Any, reward: float, mask: Any, applied: Any) -> int:
-    if len(agent) <= _MASK or agent[_MAGIC] != L.MAGIC:
+    if len(agent) <= _MASK or agent[_MAGIC] != MAGIC:
         raise ValueError("the first argument must come from handle(agent)")
     if len(obs) != agent[_SENSORS]:
         raise ValueError("observation has the wrong length")
@@ -67,7 +66,7 @@ def _call(agent: Any, request: int, obs: Any, reward: float, mask: Any, applied:
             raise ValueError("applied action is out of range")
         request |= L.APPLIED | applied << L.ACTION_SHIFT
     address = np.int64(agent.ctypes.data)
-    _as_float64(address)[_REWARD] = reward
+    as_float64(address)[_REWARD] = reward
     status = _enter(agent[_ENTRY], address, request)
     if status >= 0:
         return status

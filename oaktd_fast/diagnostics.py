@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import layout as L
-from oaktd_fast import memory
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.view import AgentView
 from oaktd_fast.spaces import as_numbers
 from oaktd_fast.value_agent import ValueAgent
 
@@ -24,39 +23,24 @@ def _check_agent(agent: Any) -> None:
 
 def _readings(agent: Agent | ValueAgent, states: Any, name: str = "states") -> Array:
     _check_agent(agent)
-    readings = agent._observations.flatten_all(states, name)
+    readings = AgentView(agent).observations.flatten_all(states, name)
     if not len(readings):
         raise ValueError(f"{name} must hold at least one observation")
     return readings
 
 
-def _query(agent: Agent | ValueAgent, reading: Array, flags: int = 0) -> tuple[float, int, NDArray[Any]]:
-    """The value, the greedy head and a view of the features, at a flat vector of sensors."""
-    buffer = agent._buffer
-    buffer["reading"] = reading
-    head = agent._call(L.QUERY | L.STAGED | flags, None)
-    return float(buffer["result"]), head, buffer["phi"][L.QUERY_SLOT, : int(buffer["fixed"]) + int(buffer["n"])]
-
-
 def _features(agent: Agent | ValueAgent, readings: Array) -> Array:
-    return np.array([_query(agent, reading)[2].astype(np.float64) for reading in readings])
-
-
-def _twin(agent: Agent | ValueAgent) -> Agent | ValueAgent:
-    """A copy that learns as `agent` would. Unlike `copy.deepcopy`, it makes no checkpoint and leaves the model out."""
-    twin = object.__new__(type(agent))
-    twin._design(agent._observations.description, agent._actions.description, agent.config)
-    twin._allocate(0)
-    memory.restore(twin._buffer, memory.saved_views(agent._buffer))
-    return twin
+    view = AgentView(agent)
+    return np.array([view.query(reading)[2].astype(np.float64) for reading in readings])
 
 
 def _weight_change(before: Agent | ValueAgent, after: Agent | ValueAgent) -> Array:
     """What an update did to the fast weights of the features that `before` has, a row for each head."""
-    fixed, n = int(before._buffer["fixed"]), int(before._buffer["n"])
-    old, new = (a._buffer["theta"][:, : fixed + n] * a._buffer["reward_unit"] for a in (before, after))
+    views = AgentView(before), AgentView(after)
+    fixed, n = int(views[0]["fixed"]), int(views[0]["n"])
+    old, new = (view["theta"][:, : fixed + n] * view["reward_unit"] for view in views)
     # A centre that gave way to another has a new weight, but that is no step on the old one.
-    replaced = (np.abs(after.centers[:n] - before.centers) * after._buffer["inverse_span"] > 1e-5).any(axis=1)
+    replaced = (np.abs(after.centers[:n] - before.centers) * views[1]["inverse_span"] > 1e-5).any(axis=1)
     change = new - old
     change[:, fixed:][:, replaced] = 0
     return change
@@ -78,16 +62,17 @@ def interference(
     parts = ("obs", *(["action"] if isinstance(agent, Agent) else []), "reward", "next_obs", "terminated")
     if not isinstance(transition, Sequence) or len(transition) != len(parts):
         raise ValueError(f"transition must be ({', '.join(parts)})")
-    updated = _twin(agent)
+    updated = AgentView(agent).copy()
     updated.learning = True
     updated.update(*transition)
     change, result = _weight_change(agent, updated), np.empty(len(readings))
-    before, after = (float(a._buffer["baseline"] * a._buffer["reward_unit"]) for a in (agent, updated))
+    old, new = AgentView(agent), AgentView(updated)
+    before, after = (float(view["baseline"] * view["reward_unit"]) for view in (old, new))
     shift = after - before  # of every value alike
     for i, reading in enumerate(readings):
-        value, head, phi = _query(agent, reading, L.LATEST)
+        value, head, phi = old.query(reading, latest=True)
         # (target - value - moved)^2 - (target - value)^2, in a form that does not cancel.
-        moved = _query(updated, reading, L.LATEST)[0] - value if exact else change[head] @ phi + shift
+        moved = new.query(reading, latest=True)[0] - value if exact else change[head] @ phi + shift
         result[i] = moved * ((moved if exact else 0.0) - 2 * (targets[i] - value))
     return result
 

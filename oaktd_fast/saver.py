@@ -6,8 +6,8 @@ import threading
 import weakref
 from typing import Self
 
-from oaktd_fast import memory
-from oaktd_fast.learner import Learner
+from oaktd_fast.core.learner import Learner
+from oaktd_fast.core.view import View
 from oaktd_fast.loop.worker import Worker
 from oaktd_fast.storage import checkpoint
 from oaktd_fast.storage.atomic import check_writable, write_atomically
@@ -52,8 +52,8 @@ class Saver:
             raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}")
         self._path, self._closed = os.path.abspath(path), False
         check_writable(self._path)
-        views = memory.saved_views(agent._buffer)
-        self._start([checkpoint.Snapshot(agent._header(), views) for _ in range(2)])
+        view = View(agent)
+        self._start([checkpoint.Snapshot(view.header, view.saved()) for _ in range(2)])
 
     def _start(self, snapshots: list[checkpoint.Snapshot]) -> None:
         self._copies = _Copies(snapshots, self._path)

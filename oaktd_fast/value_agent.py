@@ -9,16 +9,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import layout as L
 from oaktd_fast.config import Config
-from oaktd_fast.learner import Learner, as_flag, as_reward, ending
-from oaktd_fast.spaces import as_numbers
+from oaktd_fast.core.chooser import Chooser, ending
+from oaktd_fast.kernels import requests as L
+from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.machine.buffer import Plan
+from oaktd_fast.spaces import as_flag, as_number, as_numbers
 
 Model = Callable[[Any, Any], tuple[Any, float, bool]]
 MAX_RHO = 1e6
 
 
-class ValueAgent(Learner):
+class ValueAgent(Chooser, kind="ValueAgent"):
     """Predicts the return of any policy. Given a model, it also controls by one-step lookahead.
 
     `model(state, action)` returns `(next_state, reward, terminated)` for each action of
@@ -61,7 +63,7 @@ class ValueAgent(Learner):
         ratio = rho if type(rho) is float else float(as_numbers(rho, "rho", ()))
         if not 0 <= ratio <= MAX_RHO:
             raise ValueError(f"rho must be from 0 to {MAX_RHO:g}, not {rho!r}")
-        request, reward = L.UPDATE | ending(terminated, truncated), as_reward(reward)
+        request, reward = L.UPDATE | ending(terminated, truncated), as_number(reward, "reward")
         self._buffer["rho"] = ratio
         try:
             self._call(request, next_obs, reward, obs)
@@ -83,7 +85,11 @@ class ValueAgent(Learner):
                 try:
                     if not isinstance(outcome, tuple | list) or len(outcome) != 3:
                         raise ValueError(f"expected (next_state, reward, terminated), not {reprlib.repr(outcome)}")
-                    state, value, terminated = outcome[0], as_reward(outcome[1]), as_flag(outcome[2], "terminated")
+                    state, value, terminated = (
+                        outcome[0],
+                        as_number(outcome[1], "reward"),
+                        as_flag(outcome[2], "terminated"),
+                    )
                     self._call((L.CHECK if terminated else L.QUERY) | flags, state, value)
                 except ValueError as error:
                     raise ValueError(f"the model gave a bad result: {error}") from None
@@ -103,11 +109,11 @@ class ValueAgent(Learner):
 
     def step(self, obs: Any, reward: float, *, mask: Any = None) -> Any:
         """Choose the next action, and learn from the outcome of the last."""
-        return self._advance(L.STEP, obs, as_reward(reward), mask)
+        return self._advance(L.STEP, obs, as_number(reward, "reward"), mask)
 
     def end(self, obs: Any, reward: float, terminated: bool = True, *, mask: Any = None) -> None:
         """Learn from an episode's last step. `terminated=False` is a time limit."""
-        self._call(L.END | ending(terminated, True), obs, as_reward(reward), None, mask)
+        self._call(L.END | ending(terminated, True), obs, as_number(reward, "reward"), None, mask)
 
     def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
@@ -120,10 +126,10 @@ class ValueAgent(Learner):
     def _chances(self, obs: Any) -> NDArray[np.float64]:
         self._buffer["q"] = self.q_values(obs) / self._buffer["reward_unit"]
         self._call(L.POLICY | L.STAGED, None)
-        return self._buffer["policy"][L.QUERY_SLOT]
+        return self._buffer["policy"][QUERY_SLOT]
 
-    def _allocate(self, seed: int | None, bounds: Any = None) -> None:
-        super()._allocate(seed, bounds)
+    def _allocate(self, plan: Plan) -> None:
+        super()._allocate(plan)
         self._model = None
 
     @classmethod

@@ -43,12 +43,13 @@ def leave(work):
 def resume(work):
     from vector_code import check_vector_loops
 
-    from oaktd_fast.kernels import entry
+    from oaktd_fast.machine import cache
+    from oaktd_fast.rules.default import RULE
 
     assert platform.machine() == "aarch64"
     # Compiling is most of the time under emulation, so the agents use the build whose assembly is read.
-    build = entry.compile_for("float32", False)
-    entry.compile_for = lambda *_: build
+    build = cache.compile_for(RULE, "float32")
+    cache.compile_for = lambda *_: build
     check_vector_loops("neon", build.library.get_asm_str())
 
     agent, expected = Agent.load(work / "x86.npz"), np.load(work / "expected.npz")

@@ -9,7 +9,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from oaktd_fast import Agent, Config, memory
+from oaktd_fast import Agent, Config
 
 ROOT = Path(__file__).parents[1]
 OBS = np.array([0.25, -0.5, 0.75])
@@ -33,7 +33,7 @@ def trained(steps=300, config=None, seed=0):
 
 def state(agent):
     """A digest of each field that the agent carries from one call to the next."""
-    views = memory.saved_views(agent._buffer)
+    views = agent._buffer.saved()
     return {name: hashlib.sha256(view.tobytes()).hexdigest()[:12] for name, view in views.items()}
 
 

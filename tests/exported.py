@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oaktd_fast import memory
 from oaktd_fast.export import export_c
-from oaktd_fast.export.members import SAVED
+from oaktd_fast.rules.default import RULE
 
+SAVED = [name for name, field in RULE.fields.items() if field.role == "state"]
 PROGRAMS = Path(__file__).parent / "c"
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
@@ -36,7 +36,7 @@ def run(*command, cwd=None):
 
 
 def snapshot(agent):
-    return {name: view.copy() for name, view in memory.saved_views(agent._buffer).items()}
+    return {name: view.copy() for name, view in agent._buffer.saved().items()}
 
 
 def sealed(body):
@@ -58,7 +58,7 @@ class Device:
         self.struct = np.zeros(self.footprint.ram // 8 + 1, np.int64)
         self.call("init")
         if not frozen:
-            dump, views = self.dump(), memory.saved_views(agent._buffer)
+            dump, views = self.dump(), agent._buffer.saved()
             self.preamble = dump[: 20 + int.from_bytes(dump[16:20], "little")]
             kinds = {name: "<i8" if views[name].dtype.kind == "i" else self.real for name in SAVED}
             self.record = np.dtype([(name, kinds[name], views[name].shape) for name in SAVED])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from driving import drive, python, state, trained
 
-from oaktd_fast import Agent, Config, ValueAgent, memory
+from oaktd_fast import Agent, Config, ValueAgent
 from oaktd_fast.storage import checkpoint
 
 
@@ -47,7 +47,7 @@ def test_numpy_reads_the_file_without_pickle(agent, path):
     with np.load(path, allow_pickle=False) as archive:
         header = json.loads(archive["header"].tobytes())
         assert (header["version"], header["config"]["capacity"]) == (checkpoint.VERSION, 16)
-        for name, view in memory.saved_views(agent._buffer).items():
+        for name, view in agent._buffer.saved().items():
             assert np.array_equal(archive[name], view)
 
 
@@ -174,7 +174,7 @@ def test_a_header_that_does_not_fit_is_refused(path, header):
 
 def test_each_array_is_checked(agent, path):
     intact = path.read_bytes()
-    for name, view in memory.saved_views(agent._buffer).items():
+    for name, view in agent._buffer.saved().items():
         wrong = [None, view[..., None], view.astype(np.int16)]
         if view.dtype.kind == "f" and view.size:
             wrong.append(np.full_like(view, np.nan))
@@ -199,7 +199,7 @@ def test_a_missing_file_is_an_os_error(tmp_path):
 @pytest.mark.parametrize("config", [Config(capacity=16), Config.paper(capacity=16, dictionary="ald")])
 def test_a_snapshot_has_the_bytes_that_save_writes(config):
     agent = trained(5, config)
-    snapshot = checkpoint.Snapshot(agent._header(), memory.saved_views(agent._buffer))
+    snapshot = checkpoint.Snapshot(agent._header(), agent._buffer.saved())
     for seed in range(3):
         drive(agent, 50, seed)
         snapshot.take()

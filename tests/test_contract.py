@@ -9,7 +9,8 @@ import naive
 import numpy as np
 import pytest
 
-from oaktd_fast import Agent, Config, ValueAgent, tuning
+from oaktd_fast import Agent, Config, ValueAgent
+from oaktd_fast.rules.default import RULE
 
 KERNELS = ("attention", "kernel", "selective", "dropout", "relu")
 METHODS = [*itertools.product(KERNELS, ("mnc", "ald")), ("tiles", "mnc")]
@@ -36,7 +37,7 @@ class Case:
         return Agent(3, 3, self.config, seed) if self.kind is Agent else ValueAgent(3, self.config, seed)
 
     def twin(self, agent):
-        settings = dataclasses.asdict(self.config) | tuning.CONSTANTS
+        settings = dataclasses.asdict(self.config) | RULE.constants
         return naive.Learner(3, 3 if self.kind is Agent else None, settings, int(agent._buffer["rng"]))
 
     def drive(self, learner, steps, seed):

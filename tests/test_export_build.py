@@ -262,7 +262,7 @@ def test_a_write_that_fails_changes_nothing(tmp_path):
 
 
 def test_importing_it_is_light():
-    heavy = "{'gymnasium', 'tyro', 'oaktd_fast.kernels.entry'}"
+    heavy = "{'gymnasium', 'tyro', 'oaktd_fast.export.translator'}"
     subprocess.run(
         [sys.executable, "-c", f"import sys, oaktd_fast.export; assert not {heavy} & set(sys.modules)"], check=True
     )

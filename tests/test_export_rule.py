@@ -1,20 +1,18 @@
 """The exported C against Python: the same answers, and the same learning."""
 
-import ast
 import copy
 import inspect
 import itertools
-import re
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from exported import Device, snapshot
+from exported import SAVED, Device
 
-from oaktd_fast import Agent, Config, kernels, layout, memory, train, tuning
-from oaktd_fast.export import load_dump, templating
-from oaktd_fast.export.members import SAVED, UNUSED
+from oaktd_fast import Agent, Config, train
+from oaktd_fast.export import load_dump
+from oaktd_fast.kernels import requests
+from oaktd_fast.rules.default import RULE
 
 SENSORS, ACTIONS = 3, 3
 # Of the largest number in an array. The policy is a softmax, which magnifies the rounding of values.
@@ -87,7 +85,7 @@ def scale(name, views):
 
 def compare(agent, device, events):
     """Give each call to both, from Python's state. Yield what differs, and what the dictionary did."""
-    views = memory.saved_views(agent._buffer)
+    views = agent._buffer.saved()
     for method, arguments in events:
         if method == "set":
             for name, value in arguments.items():
@@ -133,7 +131,6 @@ def twins(tmp_path_factory):
 )
 def test_single_steps_agree_to_rounding(twins, settings):
     agent, device = twins(**settings)
-    untouched = snapshot(agent)
     results = list(compare(agent, device, life(settings["dtype"])))
     wrong = [(t, found) for t, (found, _) in enumerate(results) if found]
     # In float32, Python's scalars are still float64, so a near tie can fall the other way.
@@ -141,8 +138,7 @@ def test_single_steps_agree_to_rounding(twins, settings):
     agreed = [change for found, change in results if not found]
     assert agreed.count("inserted") >= 30 and agreed.count("replaced") >= 10
     assert agent.glitches > 10
-    for name in UNUSED:  # which the C leaves out
-        np.testing.assert_array_equal(agent._buffer[name], untouched[name], name)
+    assert {*SAVED, *RULE.constants, "width", "additive", "temperature"} == set(RULE.saved)  # the C leaves nothing out
 
 
 def test_a_long_run_makes_the_same_choices_without_being_reset(twins):
@@ -151,45 +147,17 @@ def test_a_long_run_makes_the_same_choices_without_being_reset(twins):
         if method not in ("set", "update"):
             assert getattr(device, method)(**arguments) == (getattr(agent, method)(**arguments) or 0)
             assert device.act(arguments["obs"] + 1) == agent.act(arguments["obs"] + 1)
-    assert not differences(device.state(), memory.saved_views(agent._buffer), 1e-6)
+    assert not differences(device.state(), agent._buffer.saved(), 1e-6)
 
 
 SETTINGS = "gamma lam beta alpha epsilon min_radius sharpness width attention_rate additive temperature averaging"
 
 
-@pytest.mark.parametrize("name", [*tuning.CONSTANTS, *SETTINGS.split()])
+@pytest.mark.parametrize("name", [*RULE.constants, *SETTINGS.split()])
 def test_a_change_to_python_alone_is_noticed(twins, name):
     agent, device = twins(dtype="float64", attention_rate=0.1, gamma=1, width=1.5)
     agent._buffer[name] = 0.5 * agent._buffer[name] or 0.01
     assert any(found for found, _ in compare(agent, device, life("float64")))
-
-
-# Kernels that have no C: other methods, Python's calling convention, and what the C library has.
-PYTHON_ONLY = {"read_array", "read_arguments", "replay", "scale_rows", "copy"}
-# Numbers in kernels that the C has no use for, since they belong to other methods or are written otherwise.
-OTHER_NUMBERS = {"measure": {2}}
-
-
-def python_kernels():
-    for path in Path(inspect.getfile(kernels)).parent.glob("*.py"):
-        for node in ast.parse(path.read_text()).body:
-            marks = [getattr(mark, "id", "") for mark in getattr(node, "decorator_list", ())]
-            if "kernel" in marks and node.name not in PYTHON_ONLY and path.stem != "ald":
-                yield pytest.param(path.stem, node, id=node.name)
-
-
-@pytest.mark.parametrize(("module", "kernel"), list(python_kernels()))
-def test_each_kernel_has_a_twin_with_its_numbers(module, kernel):
-    """This reaches the limits and thresholds that a run seldom meets."""
-    source = re.sub(r"/\*.*?\*/", "", templating.read(f"{module}.c"), flags=re.DOTALL)
-    twin = re.search(rf"^static [\w ]+ {kernel.name}\(.*?(?:; }}|^}})$", source, re.MULTILINE | re.DOTALL)
-    assert twin, f"templates/{module}.c has no {kernel.name}"
-    numbers = re.findall(r"\b(?:0x[0-9A-F]+|\d[\d.]*(?:e-?\d+)?)", twin[0])
-    in_c = {int(number, 16) if "x" in number else float(number) for number in numbers}
-    in_python = {node.value for node in ast.walk(kernel) if type(getattr(node, "value", None)) in (int, float)}
-    if kernel.name == "uniform":
-        in_python.remove(2)  # 2**23 is a shift
-    assert in_python - {0, 1} - OTHER_NUMBERS.get(kernel.name, set()) <= in_c
 
 
 @pytest.fixture(scope="module")
@@ -237,7 +205,7 @@ def test_init_loads_the_whole_state_and_export_changes_nothing(trained, tmp_path
     before = agent._encode()
     device = Device(agent, tmp_path)
     assert agent._encode() == before
-    assert not differences(device.state(), memory.saved_views(agent._buffer), 1e-7)
+    assert not differences(device.state(), agent._buffer.saved(), 1e-7)
     dump = device.dump()
     for obs in states[:10]:
         device.act(obs), device.novelty(obs), device.q_values(obs)
@@ -269,7 +237,7 @@ def test_float32_copes_with_offsets_and_scales(tmp_path, offset, unit):
 @pytest.mark.parametrize("flags", [["-O1"], ["-O2", "-ffast-math"]])
 def test_bad_input_gets_pythons_status_and_changes_nothing(tmp_path, flags):
     device, good = Device(Agent(2, 3, Config(capacity=8)), tmp_path, *flags), [0.1, 0.2]
-    assert device.step(good, 0) == device.end(good, 0) == device.status["NOT_STARTED"] == layout.NOT_STARTED
+    assert device.step(good, 0) == device.end(good, 0) == device.status["NOT_STARTED"] == requests.NOT_STARTED
     device.start(good)
     before = device.dump()
     cases = [
@@ -284,7 +252,7 @@ def test_bad_input_gets_pythons_status_and_changes_nothing(tmp_path, flags):
             names = inspect.signature(method).parameters
             if set(bad) <= set(names):
                 arguments = {name: value for name, value in ({"obs": good, "reward": 1} | bad).items() if name in names}
-                assert method(**arguments) == device.status[status] == getattr(layout, status)
+                assert method(**arguments) == device.status[status] == getattr(requests, status)
     assert device.call("act", None) == device.status["BAD_READING"]
     assert device.dump() == before
     assert device.step(good, 1, mask=[0, 0, 1]) == 2

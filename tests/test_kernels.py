@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from numba import njit, types
 from numba.core.errors import NumbaError
 
-from oaktd_fast import Agent, Config, ValueAgent, tuning
+from oaktd_fast import Agent, Config, ValueAgent
 from oaktd_fast.machine import jit, simd
+from oaktd_fast.machine.kernel import kernel
 from oaktd_fast.machine.state import pointer_cast
+from oaktd_fast.rules.default import RULE
 
 quick = settings(max_examples=25, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 
 
 def twin_of(agent, sensors, actions):
-    return naive.Learner(
-        sensors, actions, dataclasses.asdict(agent.config) | tuning.CONSTANTS, int(agent._buffer["rng"])
-    )
+    return naive.Learner(sensors, actions, dataclasses.asdict(agent.config) | RULE.constants, int(agent._buffer["rng"]))
 
 
 @pytest.mark.parametrize(("dtype", "lowest", "bound"), [("float32", -125, 4e-6), ("float64", -1021, 1e-15)])
@@ -43,7 +43,7 @@ def test_the_exponential_keeps_its_error_bound(dtype, lowest, bound):
 
 def test_a_kernel_that_would_allocate_does_not_compile():
     """This rests on Numba's private `_nrt` flag."""
-    allocates = jit.kernel(lambda n: np.zeros(n).sum())
+    allocates = kernel(lambda n: np.zeros(n).sum())
     with pytest.raises(NumbaError):
         jit.compile_entry(lambda n: allocates(n), types.float64(types.int64))
     assert njit(lambda n: np.zeros(n).sum())(3) == 0

@@ -15,6 +15,7 @@ from numba import int64
 
 from oaktd_fast.cli import main
 from oaktd_fast.machine import cache
+from oaktd_fast.rules.default import RULE
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX users and modes")
 
@@ -59,7 +60,7 @@ def on_device(site, **changes):
 def fill(directory):
     """Copy in this process's cache file, which saves a compile."""
     directory.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy(cache.build("float32", False)[1], directory))
+    return Path(shutil.copy(cache.build(RULE, "float32")[1], directory))
 
 
 def make_read_only(site):
@@ -107,12 +108,12 @@ def test_two_processes_repair_a_corrupt_cache_at_once(site):
 
 def test_an_edit_to_any_kernel_changes_the_key(site, monkeypatch):
     monkeypatch.setattr(cache, "_PACKAGE", site / "oaktd_fast")
-    names = {cache.file_name("float32", False)}
-    sources = [site / "oaktd_fast" / "layout.py", *site.glob("oaktd_fast/kernels/*.py")]
+    names = {cache.file_name(RULE, "float32")}
+    sources = [path for folder in ("machine", "kernels", "rules") for path in site.glob(f"oaktd_fast/{folder}/*.py")]
     for source in sources:
         source.write_bytes(source.read_bytes() + b"#")
         monkeypatch.setattr(cache, "_SOURCES", cache._hash_sources())
-        names.add(cache.file_name("float32", False))
+        names.add(cache.file_name(RULE, "float32"))
     assert len(names) == len(sources) + 1
 
 

@@ -106,7 +106,7 @@ def test_a_change_to_code_that_learns_changes_every_key(tmp_path, monkeypatch):
         (package / name).write_text((package / name).read_text(encoding="utf-8") + "x = 1\n", encoding="utf-8")
         return fingerprint.fingerprint.__wrapped__("CartPole-v1") != before
 
-    assert all(map(changes, ["kernels/td.py", "tuning.py", "envs/dynamics.py", "study/runner.py"]))
+    assert all(map(changes, ["kernels/td.py", "rules/default.py", "envs/dynamics.py", "study/runner.py"]))
     assert not any(map(changes, ["plots/curve.py", "cli/study.py"]))
     assert fingerprint.fingerprint("CartPole-v1") != fingerprint.fingerprint("Acrobot-v1")
 

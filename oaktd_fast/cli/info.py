@@ -7,10 +7,10 @@ from typing import Annotated
 
 import tyro
 
-from oaktd_fast.agent import Agent
 from oaktd_fast.cli.run_directory import find_checkpoint
+from oaktd_fast.core.learner import assemble
+from oaktd_fast.core.view import AgentView
 from oaktd_fast.storage.checkpoint import decode
-from oaktd_fast.value_agent import ValueAgent
 
 _SWITCHES = ("learning", "exploring", "imitating")
 
@@ -24,11 +24,12 @@ def run(checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")], /) -> 
     path = find_checkpoint(checkpoint)
     with open(path, "rb") as file:
         header, arrays = decode(file, str(path))
-    agent = (ValueAgent if header.get("agent") == "ValueAgent" else Agent)._from_parts(header, arrays, str(path))
+    agent = assemble(header, arrays, str(path))
+    view = AgentView(agent)
     facts = {
         "agent": f"{header['agent']}, format version {header['version']}",
-        "sensors": f"{agent._observations.size}, from {json.dumps(header['observation_space'])}",
-        "actions": f"{agent._actions.count}, from {json.dumps(header['action_space'])}",
+        "sensors": f"{view.observations.size}, from {json.dumps(header['observation_space'])}",
+        "actions": f"{view.actions.count}, from {json.dumps(header['action_space'])}",
         "steps": agent.steps,
         "glitches": agent.glitches,
         "centres": len(agent.centers),

@@ -3,38 +3,35 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.cli.run_directory import CHECKPOINT, CURVE
+from oaktd_fast.core.learner import Learner
+from oaktd_fast.core.view import View
 from oaktd_fast.envs.tasks import task_named
 from oaktd_fast.logs.record import looks_like_record, read_record
 from oaktd_fast.plots import comparison
 from oaktd_fast.plots.curve import learning_curve, read_curve
 from oaktd_fast.plots.portrait import portrait
 from oaktd_fast.plots.trend import trend
-from oaktd_fast.storage.checkpoint import decode
 from oaktd_fast.study import store
 from oaktd_fast.support.extras import require
 from oaktd_fast.value_agent import ValueAgent
 
 
 def _load(path: Path, model: str | None) -> Agent | ValueAgent:
-    with open(path, "rb") as file:
-        header, arrays = decode(file, str(path))
-    if header.get("agent") != "ValueAgent":
-        if model is not None:
-            raise ValueError(f"--model is for a ValueAgent, and {path} holds an Agent")
-        return Agent._from_parts(header, arrays, str(path))
-    agent = ValueAgent._from_parts(header, arrays, str(path))
-    if model is not None:
-        task = task_named(model)
-        if (agent._plan.sensors, agent._plan.actions) != (task.bounds.shape[1], task.actions):
-            raise ValueError(f"{path} does not have the sensors and actions of {model}")
-        agent._model = task.model
-    return agent
+    agent: Any = Learner.load(path)
+    if model is None:
+        return agent
+    if not isinstance(agent, ValueAgent):
+        raise ValueError(f"--model is for a ValueAgent, and {path} holds an Agent")
+    task, plan = task_named(model), View(agent).plan
+    if (plan.sensors, plan.actions) != (task.bounds.shape[1], task.actions):
+        raise ValueError(f"{path} does not have the sensors and actions of {model}")
+    return ValueAgent.load(path, model=task.model)
 
 
 def _draw_study(source: Path, folder: Path, suffix: str) -> Iterator[Path]:

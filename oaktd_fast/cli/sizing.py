@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.config import MAX_CAPACITY, Config
+from oaktd_fast.core.view import View
 
 STEPS = 5_000
 
@@ -62,12 +63,8 @@ def time_replays(agent: Agent, rows: Sequence[Any], repeats: int) -> NDArray[np.
 
     A step does the same work every time, so the least of its times is its own cost.
     """
-    words, times = agent._buffer.words, []
-    start = words.copy()
-    for _ in range(repeats):
-        words[:] = start
-        times.append(time_each(agent.step, rows)[1:])  # the first pays for the copy above
-    return np.array(times)
+    # The first step pays for bringing its copy into the processor's cache.
+    return np.array([time_each(View(agent).copy().step, rows)[1:] for _ in range(repeats)])
 
 
 def step_times(sensors: int, actions: int, config: Config, steps: int = STEPS) -> StepTimes:

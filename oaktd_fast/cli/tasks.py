@@ -10,6 +10,7 @@ import numpy as np
 import tyro
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.view import AgentView
 from oaktd_fast.envs import making
 from oaktd_fast.spaces import Description, describe_actions, describe_observations, environment
 from oaktd_fast.training import ENDLESS_STEPS, evaluate
@@ -44,8 +45,8 @@ def _members(space: Description) -> Description:
 def check_fit(agent: Agent, env: Any, env_id: str) -> None:
     """Refuse an environment whose spaces are not the ones that the agent learnt on."""
     for role, saved, offered in (
-        ("observation", agent._observations.description, describe_observations(env.observation_space)),
-        ("action", agent._actions.description, describe_actions(env.action_space)),
+        ("observation", AgentView(agent).observations.description, describe_observations(env.observation_space)),
+        ("action", AgentView(agent).actions.description, describe_actions(env.action_space)),
     ):
         if _members(saved) != _members(offered):
             raise ValueError(f"the checkpoint does not fit {env_id}: its {role} space is {saved}, not {offered}")

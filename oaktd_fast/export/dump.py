@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.learner import assemble
 from oaktd_fast.export.text import braces, literal
 from oaktd_fast.storage import dumps
 from oaktd_fast.storage.migrations import NEW_ARRAYS, VERSION
@@ -113,4 +114,4 @@ def load_dump(dump: bytes | bytearray | memoryview | str | os.PathLike[str]) -> 
         data, source = dumps.read(dump), os.fspath(dump)
     else:
         raise ValueError(f"dump must be bytes or a path, not {dump!r}")
-    return Agent._from_parts(*dumps.decode(data, source), source)
+    return assemble(*dumps.decode(data, source), source)

@@ -22,6 +22,29 @@ _TAKEN = re.compile(r"va|sem|aio|mtx|cnd|atomic|(pthread|posix)_\w+")  # va_star
 # The command `oaktd import` and the package oaktd_fast keep their names.
 _PLACES = re.compile(r"\b(?:oaktd(?=_(?!fast)|\.h)|OAKTD(?=_))")
 
+# What the hand-written C and the C library's headers call their own.
+_RUNTIME = """
+    state real real_bits l LANES EACH_LANE EACH_OF READY LOAD LOAD_ROWS PIECE MANTISSA_BITS EXPONENT_BIAS NULL NAN
+    INFINITY exceeds plus floored modulo lesser greater ready complete check in_bounds serve ask stream source field
+    fields limits orders forms form kind preamble put get fetch deposit rank possible matches
+    exp log pow sqrt floor ceil round trunc remainder finite gamma signgam significand drem scalb nan erf index y0 y1
+    yn j0 j1 jn abs div free rand random exit memcpy memset memmove
+"""
+# With a prefix before them, these would make a public name.
+_PUBLIC_ENDINGS = re.compile(
+    r".+_(init|act|act_masked|q_values|novelty|start|step|end|dump|restore|dump_to|restore_from|agent|real|status|"
+    r"writer|reader|action_values|rehearse|reset|regulator|self_test|SENSORS|ACTIONS|CAPACITY|OK)"
+)
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a name from the kernels needs another spelling in C."""
+    return (
+        (name != "new" and name in _KEYWORDS.split())
+        or name in _RUNTIME.split()
+        or bool(_PUBLIC_ENDINGS.fullmatch(name))
+    )
+
 
 def with_prefix(code: str, prefix: str) -> str:
     return _PLACES.sub(lambda found: prefix if found[0] == DEFAULT else prefix.upper(), code)

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast import memory
-from oaktd_fast.agent import Agent
-from oaktd_fast.export.members import SAVED, dump_dtype
+from oaktd_fast.core.view import View
+from oaktd_fast.kernels.glitches import HUGE, TINY
 
-# What scaling.HUGE and scaling.TINY are to float64: a range and its inverse both stay normal numbers.
-FLOAT32_LIMITS = {"HUGE": 1e36, "TINY": 1e-36}
 _LEVELS = 1_000  # the fewest distinct float32 readings across a sensor's range
 _ADVICE = "or train with dtype='float64'"
 
@@ -22,8 +19,8 @@ def _is_float32(value: float) -> bool:
     return float(np.float32(value)) == value
 
 
-def _check_float32(state: memory.Arrays) -> None:
-    huge, tiny = FLOAT32_LIMITS["HUGE"], FLOAT32_LIMITS["TINY"]
+def _check_float32(state: View) -> None:
+    huge, tiny = HUGE.single, TINY.single
     for k, (low, high) in enumerate(zip(state["low"].tolist(), state["high"].tolist(), strict=True)):
         size, span = max(abs(low), abs(high)), high - low
         if np.float32(min(size, 2 * huge)) > np.float32(huge) or 0 < span <= tiny:
@@ -49,12 +46,8 @@ def narrowed(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
     return np.array(array, dtype)
 
 
-def device_state(agent: Agent) -> memory.Arrays:
-    """A copy of all that the C keeps, in its precision."""
-    views = memory.saved_views(agent._buffer)
-    memory.check_state(agent._plan, views)
-    if agent.config.dtype == "float32":
-        _check_float32(views)
-    state = {name: narrowed(views[name], dump_dtype(agent._plan, name)) for name in SAVED}
-    state["centers"][:, state["n"] :] = 0  # Python's vector code leaves harmless numbers there
-    return state
+def check_exportable(view: View) -> None:
+    """Refuse an Agent that its C could not hold."""
+    view.plan.check(view.saved())
+    if view.plan.dtype == "float32":
+        _check_float32(view)

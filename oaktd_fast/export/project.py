@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.learner import assemble
 from oaktd_fast.export import names, templating
 from oaktd_fast.export.members import struct_bytes
-from oaktd_fast.export.source import Source
-from oaktd_fast.learner import as_flag
+from oaktd_fast.spaces import as_flag
 from oaktd_fast.storage import checkpoint
 
 _SUPPORTED = {"rule": "adaptive", "features": "attention", "dictionary": "mnc"}
@@ -40,7 +40,7 @@ def _exportable(given: Agent | str | os.PathLike[str]) -> Agent:
         with open(source := os.fspath(given), "rb") as file:
             header, arrays = checkpoint.decode(file, source)
         if (kind := header.get("agent", "")) != "ValueAgent":
-            given = Agent._from_parts(header, arrays, source)
+            given = assemble(header, arrays, source)
     if not isinstance(given, Agent):
         raise ValueError(f"a {kind} cannot be exported; the C export takes an Agent, or the checkpoint of one")
     for name, supported in _SUPPORTED.items():
@@ -108,6 +108,8 @@ def export_c(
     `prefix` names the files and starts every public name in them. With `frozen`, the C only
     chooses actions, and its weights stay in flash. The agent does not change.
     """
+    from oaktd_fast.export.source import Source  # a control loop need not import the translator
+
     names.check_prefix(prefix)
     frozen, agent, folder = as_flag(frozen, "frozen"), _exportable(agent), Path(out)
     source = Source(agent, prefix, frozen)

@@ -15,6 +15,8 @@ _WIDTH = 120
 
 def literal(value: Any) -> str:
     """A NumPy number, with the fewest digits that give it back exactly."""
+    if isinstance(value, np.bool_):
+        return str(value).lower()
     if isinstance(value, np.integer):
         return str(value)
     return f"{value!s}f" if value.dtype.itemsize == 4 else repr(float(value))

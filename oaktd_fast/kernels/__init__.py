@@ -1,1 +1,1 @@
-"""Compiled code. Nothing here allocates or does I/O once it is running."""
+"""One file an idea: its fields, limits and constants, its kernels, and what it does when a hook is called."""

@@ -5,14 +5,46 @@ at one row a step, which keeps every step O(n^2); no centre is admitted meanwhil
 """
 
 import math
+from typing import Any
 
-from oaktd_fast.kernels.rows import Row, State, copy
-from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.kernels.dictionary import is_novel, placed
+from oaktd_fast.kernels.rows import copy
+from oaktd_fast.kernels.scaling import widened
+from oaktd_fast.machine.kernel import Row, State, kernel
+from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import magnitude, maximum
 
 RIDGE = 1e-10  # on the Gram matrix's diagonal, so that near-duplicate centres still factor
-WIDTH = 1.0  # of the adaptive dictionary's kernel, in radii
 DRIFT = 0.1  # of the kernel's metric, before the factor is rebuilt
+
+PART = Part(
+    ald=setting("flag", value=lambda plan: plan.config.dictionary == "ald"),
+    factor=setting("int", value=lambda plan: plan.capacity if plan.ald else 0),
+    nu=setting("wide"),
+    factored=state("int", limits=(0, "factor")),  # rows of the factor that are up to date
+    cholesky=state("wide", "factor", "factor"),
+    factor_metric=state("wide", "sensors"),
+    solution=scratch("wide", "factor"),
+)
+
+
+@PART.check
+def _factor_fits(arrays: Any) -> None:
+    if arrays["factored"] > arrays["n"]:
+        raise ValueError(f"factored is {arrays['factored']}, outside 0 to {arrays['n']}")
+
+
+@PART.on(placed)
+@kernel
+def drop_rows(s: State, j: int, slot: int, known: int) -> None:
+    if s.factored > j:
+        s.factored = j
+
+
+@PART.on(widened)
+@kernel
+def drop_factor(s: State, k: int, factor: float, shift: float) -> None:
+    s.factored = 0
 
 
 @kernel
@@ -36,7 +68,7 @@ def residual(s: State, x: Row, rows: int) -> float:
     return left
 
 
-@general_only
+@kernel
 def extend_factor(s: State) -> None:
     """Add the row of the first centre that the factor lacks."""
     i = s.factored
@@ -48,10 +80,9 @@ def extend_factor(s: State) -> None:
     s.factored = i + 1
 
 
-@general_only
-def independence(s: State, slot: int) -> float:
+@kernel
+def independence(s: State, slot: int, sigma: float) -> float:
     """The ALD residual of the position in `slot`; 0 while the factor is being rebuilt."""
-    sigma = s.sigma_d if s.paper else WIDTH * s.radius
     for k in range(s.sensors):
         if magnitude(s.factor_metric[k] * sigma - s.relevance[k]) > DRIFT * s.relevance[k]:
             s.factored = 0
@@ -61,3 +92,11 @@ def independence(s: State, slot: int) -> float:
     if s.factored < s.n:
         extend_factor(s)
     return residual(s, s.position[slot], s.n) if s.factored == s.n else 0.0
+
+
+@kernel
+def passes_test(s: State, slot: int, sigma: float) -> bool:
+    """Whether the encoded position in `slot` is novel, by the dictionary's own test: ALD or MNC."""
+    if s.capacity == 0:
+        return False
+    return independence(s, slot, sigma) > s.nu if s.ald else is_novel(s)

@@ -2,15 +2,51 @@
 
 import math
 
-from oaktd_fast.kernels.ald import independence
-from oaktd_fast.kernels.rows import State, dot
+from oaktd_fast.kernels.scaling import widened
 from oaktd_fast.kernels.schedule import fade
-from oaktd_fast.layout import ATTENTION, GTD2, TDC
-from oaktd_fast.machine.jit import kernel
-from oaktd_fast.machine.simd import LANES, least, load, magnitude, maximum, minimum, splat, tail
+from oaktd_fast.machine.boundary import restored
+from oaktd_fast.machine.kernel import State, hook, kernel
+from oaktd_fast.machine.parts import POSITIVE, Part, constant, derived, scratch, setting, state
+from oaktd_fast.machine.simd import LANES, least, load, maximum, minimum, splat
 
 FAR = 1e30  # the spacing of a centre with no neighbour
 REFRESH_PERIOD = 4  # steps between refreshes of one centre's spacing
+
+PART = Part(
+    capacity=setting("int"),
+    min_radius=setting("wide", value=lambda plan: plan.config.radius),
+    # The dictionary starts coarse, by this share of the least radius, and refines with radius_time.
+    radius_boost=constant(0.304),
+    radius_time=constant(5_000.0, limits=POSITIVE),
+    radius_growth=constant(0.000588, limits=(0, 1)),  # each time that a full dictionary meets a novel state
+    radius_relax=constant(1.52e-05, limits=(0, 1)),  # each update
+    redundancy=constant(0.727),  # a centre gives way if its squared spacing is under this share of the newcomer's
+    n=state("int", limits=(0, "capacity")),
+    radius=state("wide", start=lambda plan: plan.min_radius * (1 + plan.radius_boost), limits=POSITIVE),
+    centers=state("real", "sensors", "capacity"),  # as positions
+    spacing=state("real", "capacity"),  # each centre's squared distance to its neighbour
+    vacant=derived("real", "capacity", start=math.inf),  # 0 for a centre
+    nearest=scratch("wide"),  # the squared distance from the state last encoded to a centre
+)
+
+
+@hook
+def placed(s: State, j: int, slot: int, known: int) -> None:
+    """The position in `slot` becomes centre j. It inherits what the first `known` centres estimate there."""
+
+
+@PART.on(restored)
+@kernel
+def mark_centers(s: State) -> None:
+    for i in range(s.n):
+        s.vacant[i] = 0.0
+
+
+@PART.on(widened)
+@kernel
+def shift_centers(s: State, k: int, factor: float, shift: float) -> None:
+    for i in range(s.n):
+        s.centers[k][i] = factor * s.centers[k][i] + shift
 
 
 @kernel
@@ -33,66 +69,51 @@ def most_redundant(s: State) -> int:
     """The first of the centres with the smallest spacing."""
     smallest, j = math.inf, 0
     for i in range(0, s.n, LANES):
-        spacing = least(load(s.spacing, i) + load(s.vacant, i))
+        spacings = load(s.spacing, i) + load(s.vacant, i)
+        spacing = least(spacings)
         if spacing < smallest:
             smallest, j = spacing, i
-    while s.spacing[j] > smallest and j < s.n - 1:
+    while j < s.n - 1 and s.spacing[j] > smallest:
         j += 1
     return j
 
 
 @kernel
-def is_novel(s: State, slot: int) -> bool:
+def is_novel(s: State) -> bool:
     """MNC is a threshold on the distance to the nearest centre, which `encode` has found."""
-    if s.ald:
-        return independence(s, slot) > s.nu
     return s.nearest > s.radius * s.radius
 
 
 @kernel
-def place(s: State, j: int, slot: int) -> None:
-    """Make the position in `slot` centre j. With attention it inherits the estimates there."""
-    phi, column = tail(s.phi[slot], s.fixed), s.fixed + j
-    known = s.n if s.features == ATTENTION and not s.paper else 0
-    for head in range(s.heads):
-        s.theta[head][column] = dot(tail(s.theta[head], s.fixed), phi, known)
-        s.theta_mean[head][column] = dot(tail(s.theta_mean[head], s.fixed), phi, known)
-        s.theta_bar[head][j] = dot(s.theta_bar[head], phi, known)
-        s.slow_norm += magnitude(s.theta_bar[head][j])
-        s.trace[head][column] = 0.0
-    if s.update == TDC or s.update == GTD2:
-        s.correction[column] = 0.0
+def place(s: State, j: int, slot: int, known: int) -> None:
+    """Make the position in `slot` centre j."""
+    placed(s, j, slot, known)
     for k in range(s.sensors):
         s.centers[k][j] = s.position[slot][k]
     s.n += j == s.n
-    if s.factored > j:
-        s.factored = j
     refresh_spacing(s, j)
 
 
 @kernel
-def offer(s: State, slot: int) -> bool:
-    """Offer the encoded position in `slot` to the dictionary. Return whether it became a centre."""
-    if s.capacity == 0 or not is_novel(s, slot):
-        return False
+def admit(s: State, slot: int, known: int) -> bool:
+    """Find a place for the novel position in `slot`, if one is free or redundant. Return whether one was."""
     j = s.n
-    if j == s.capacity:
-        if s.paper:
-            return False
+    if j >= s.capacity:
         # A full dictionary that still meets novel states is too fine for its capacity.
         s.radius *= 1.0 + s.radius_growth
         j = most_redundant(s)
         refresh_spacing(s, j)
         if s.spacing[j] > s.redundancy * s.nearest:
             return False
-    place(s, j, slot)
+    place(s, j, slot, known)
     return True
 
 
 @kernel
 def upkeep(s: State) -> None:
     """Let the radius sink towards its floor, and keep spacings true as ranges and relevance move."""
-    floor = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
-    s.radius = maximum(s.radius * (1.0 - s.radius_relax), floor)
+    lowest = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
+    # As a difference, since float32 would round 1 - radius_relax coarsely.
+    s.radius = maximum(s.radius - s.radius * s.radius_relax, lowest)
     if s.n and s.steps % REFRESH_PERIOD == 0:
         refresh_spacing(s, s.steps // REFRESH_PERIOD % s.n)

@@ -1,32 +1,43 @@
-"""From a position to its features."""
+"""From a position to its features: a Gaussian kernel at each centre, times the attention paid to it."""
 
 import math
 
-from numba import int64, uint64
-
-from oaktd_fast.kernels.attention import attend
-from oaktd_fast.kernels.rng import mix, uniform
-from oaktd_fast.kernels.rows import State, copy
-from oaktd_fast.layout import ATTENTION, DROPOUT, KNOTS, LINEAR, QUERY_SLOT, RELU, SELECTIVE, TILES
-from oaktd_fast.machine.jit import general_only, kernel
+from oaktd_fast.kernels.rows import scale
+from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.machine.parts import POSITIVE, Part, scratch, setting, state
 from oaktd_fast.machine.simd import (
     LANES,
     LOG2_E,
-    exceeds,
+    NARROW,
     exp2,
     greatest,
     greatest_narrow,
     least,
     least_narrow,
     load,
-    load_knots,
+    load_narrow,
     magnitude,
     maximum,
     minimum,
-    splat,
     splat_narrow,
     store,
     tail,
+    total,
+)
+
+PART = Part(
+    span=setting("int", value=lambda plan: plan.fixed + plan.capacity),
+    sharpness=setting("wide"),
+    # The kernel can be wide, since the softmax tells states apart.
+    width=setting("wide", value=lambda plan: plan.config.width or 6.0, saved=True),
+    phi=state("real", "slots", "span", kept=QUERY_SLOT),
+    attention=state("real", "slots", "capacity", kept=QUERY_SLOT),
+    attention_total=state("wide", "slots", start=1, limits=POSITIVE, kept=QUERY_SLOT),
+    # For each sensor, in the precision of the centres: its weight, the weighted position, and w in base 2.
+    metric=scratch("short", "sensors"),
+    point=scratch("short", "sensors"),
+    slope=scratch("short", "sensors"),
 )
 
 
@@ -36,19 +47,17 @@ def measure(s: State, slot: int) -> float:
 
     Return the top score, and leave the least squared distance in `nearest`.
     """
-    metric, x, slope = s.staged[0], s.staged[1], s.staged[2]
     for k in range(s.sensors):
-        metric[k] = s.relevance[k]
-        x[k] = s.relevance[k] * s.position[slot][k]
-        slope[k] = LOG2_E * (s.w[k] if s.paper else -s.sharpness / s.radius)
+        s.metric[k] = s.relevance[k]
+        s.point[k] = s.relevance[k] * s.position[slot][k]
     scores, phi = s.attention[slot], tail(s.phi[slot], s.fixed)
     nearest, top = splat_narrow(phi, math.inf), splat_narrow(phi, -math.inf)
     for i in range(0, s.n, LANES):
         distance2 = load(s.vacant, i)
         score = 0.0 - distance2
         for k in range(s.sensors):
-            d = x[k] - metric[k] * load(s.centers[k], i)
-            score += slope[k] * magnitude(d)
+            d = s.point[k] - s.metric[k] * load(s.centers[k], i)
+            score += s.slope[k] * magnitude(d)
             distance2 += d * d
         store(phi, i, distance2)
         store(scores, i, score)
@@ -58,69 +67,22 @@ def measure(s: State, slot: int) -> float:
 
 
 @kernel
-def additive_features(s: State, slot: int) -> None:
-    """For each sensor alone, overlapping hats across its range, and then a straight line."""
-    phi, knots = s.phi[slot], load_knots(s.knots, 0)
-    for k in range(s.sensors):
-        x = s.position[slot][k]
-        height = s.additive * s.relevance[k] if s.inverse_span[k] > 0.0 else 0.0
-        store(phi, KNOTS * k, height * maximum(1.0 - s.hat_slope * magnitude(x - knots), 0.0))
-        phi[KNOTS * k + KNOTS - 1] = height * s.line * x
-
-
-@general_only
-def kernel_features(s: State, slot: int, falloff: float) -> None:
-    """The Gaussian kernel: plain (OKTD), selective (OSKTD), with dropout, or through a ReLU."""
-    phi = tail(s.phi[slot], s.fixed)
-    for i in range(0, s.n, LANES):
-        k = exp2(falloff * load(phi, i))
-        if s.features == SELECTIVE:
-            k = k * exceeds(s.mu2, 2.0 - 2.0 * k)
-        elif s.features == RELU:
-            k = maximum(k - s.bias - load(s.vacant, i), 0.0)
-        store(phi, i, k)
-        store(s.attention[slot], i, splat(phi, 0.0))  # the scores there are infinite for vacant places
-    if s.features == DROPOUT:
-        for i in range(s.n):
-            if slot == QUERY_SLOT or not s.learning:
-                phi[i] *= 1.0 - s.dropout
-            elif uniform(s) < s.dropout:
-                phi[i] = 0.0
-
-
-@general_only
-def tile_features(s: State, slot: int) -> None:
-    """One tile from each tiling, hashed. Tilings are offset by odd multiples along the sensors."""
-    phi = s.phi[slot]
-    for i in range(0, s.fixed, LANES):
-        store(phi, i, splat(phi, 0.0))
-    for tiling in range(s.tilings):
-        key = mix(uint64(tiling + 1))
-        for k in range(s.sensors):
-            offset = (tiling * (2 * k + 1) % s.tilings + 0.5) / s.tilings  # no edge at a range's end
-            x = minimum(maximum((s.position[slot][k] + 0.5) * s.tiles + offset, -1e15), 1e15)
-            key = mix(key + uint64(math.floor(x)))
-        phi[int64(key % uint64(s.fixed))] += 1.0
-
-
-@general_only
-def linear_features(s: State, slot: int) -> None:
-    copy(s.phi[slot], s.position[slot], s.sensors)
+def attend(s: State, slot: int, sigma: float, top: float) -> None:
+    """a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total."""
+    a, phi, falloff = s.attention[slot], tail(s.phi[slot], s.fixed), -0.5 * LOG2_E / (sigma * sigma)
+    sums = splat_narrow(a, 0.0)
+    for i in range(0, (s.n + LANES - 1) & -LANES, NARROW):
+        weight = exp2(load_narrow(a, i) - top)
+        store(a, i, weight)
+        store(phi, i, weight * exp2(falloff * load_narrow(phi, i)))
+        sums += weight
+    s.attention_total[slot] = maximum(total(sums), 1.0)
+    scale(phi, 1.0 / s.attention_total[slot], s.n)
 
 
 @kernel
-def encode(s: State, slot: int) -> None:
-    """Fill in the features of the position in `slot`, and find its nearest centre."""
-    if s.features == TILES:
-        tile_features(s, slot)
-    elif s.features == LINEAR:
-        linear_features(s, slot)
-    else:
-        if s.fixed:
-            additive_features(s, slot)
-        top = measure(s, slot)
-        sigma = s.sigma if s.paper else s.width * s.radius
-        if s.features == ATTENTION:
-            attend(s, slot, -0.5 * LOG2_E / (sigma * sigma), top)
-        else:
-            kernel_features(s, slot, -0.5 * LOG2_E / (sigma * sigma))
+def attentive_features(s: State, slot: int) -> None:
+    """Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines."""
+    for k in range(s.sensors):
+        s.slope[k] = LOG2_E * (-s.sharpness / s.radius)
+    attend(s, slot, s.width * s.radius, measure(s, slot))

@@ -2,15 +2,35 @@
 
 import math
 
-from numba import int64
-
+from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rng import uniform
-from oaktd_fast.kernels.rows import State
-from oaktd_fast.kernels.schedule import exploration_rate
-from oaktd_fast.machine.jit import kernel
-from oaktd_fast.machine.simd import maximum, minimum
+from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.schedule import exploration_rate, short_horizon
+from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, setting, state
+from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
 MAX_HOLD = 50.0
+
+PART = Part(
+    temperature=setting("wide", value=lambda plan: plan.config.temperature * short_horizon(plan), saved=True),
+    error_rate=constant(0.018, limits=(0, 1)),  # of the running mean of |TD error|, which temperature is in
+    exploring=state("flag", start=1),
+    mean_error=state("wide", limits=NOT_NEGATIVE),
+    policy=state("wide", "slots", "actions", limits=NOT_NEGATIVE, kept=QUERY_SLOT),
+    hold=state("long"),  # repeats of the last action still to come
+)
+
+
+@PART.on(rescaled)
+@kernel
+def rescale_error(s: State, factor: float) -> None:
+    s.mean_error *= factor
+
+
+@kernel
+def track_error(s: State, error: float) -> None:
+    s.mean_error += maximum(s.error_rate, 1.0 / (s.steps + 1)) * (magnitude(error) - s.mean_error)
 
 
 @kernel
@@ -19,19 +39,19 @@ def allowed(s: State, action: int) -> bool:
 
 
 @kernel
-def greedy(s: State, count: int) -> int:
+def greedy(s: State) -> int:
     """The first of the allowed actions with the highest q."""
-    best = -1
-    for action in range(count):
-        if allowed(s, action) and (best < 0 or s.q[action] > s.q[best]):
+    best = 0
+    for action in range(1, s.actions):
+        if allowed(s, action) and (s.q[action] > s.q[best] or not allowed(s, best)):
             best = action
     return best
 
 
 @kernel
-def soften(s: State, slot: int) -> None:
+def soften(s: State, slot: int, epsilon: float) -> None:
     """The chance of each action: a softmax of q, mixed with a uniform choice."""
-    policy, best = s.policy[slot], greedy(s, s.actions)
+    policy, best = s.policy[slot], greedy(s)
     coldness = 1.0 / (s.temperature * s.mean_error + 1e-30)
     summed = count = 0.0
     for action in range(s.actions):
@@ -41,11 +61,21 @@ def soften(s: State, slot: int) -> None:
                 policy[action] = math.exp(maximum((s.q[action] - s.q[best]) * coldness, -80.0))
             summed += policy[action]
             count += 1.0
-    epsilon = exploration_rate(s)
-    share, floor = (1.0 - epsilon) / summed, epsilon / count
+    share, lowest = (1.0 - epsilon) / summed, epsilon / count
     for action in range(s.actions):
         if allowed(s, action):
-            policy[action] = share * policy[action] + floor
+            policy[action] = share * policy[action] + lowest
+
+
+@kernel
+def draw(s: State) -> int:
+    """An action from the last state's policy."""
+    policy, left, chosen = s.policy[s.slot], uniform(s), 0
+    for action in range(s.actions):
+        if policy[action] > 0.0 and left > 0.0:
+            chosen = action
+            left -= policy[action]
+    return chosen
 
 
 @kernel
@@ -59,11 +89,7 @@ def explore(s: State) -> int:
         s.hold -= 1
         return s.action
     s.hold = 0
-    policy, draw, chosen = s.policy[s.slot], uniform(s), 0
-    for action in range(s.actions):
-        if policy[action] > 0.0 and draw > 0.0:
-            chosen = action
-            draw -= policy[action]
-    if not s.paper and uniform(s) < exploration_rate(s):
-        s.hold = int64(minimum(1.0 / math.sqrt(uniform(s)) - 1.0, MAX_HOLD))
+    chosen = draw(s)
+    if uniform(s) < exploration_rate(s):
+        s.hold = int(minimum(1.0 / math.sqrt(uniform(s)) - 1.0, MAX_HOLD))
     return chosen

@@ -1,12 +1,7 @@
 """Arithmetic on padded rows. Each function reads whole vectors, so it may pass `length`."""
 
-from typing import Any
-
-from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.kernel import Row, kernel
 from oaktd_fast.machine.simd import LANES, load, splat, store, total
-
-Row = Any  # a pointer to numbers
-State = Any  # see state.py
 
 
 @kernel
@@ -26,9 +21,9 @@ def blend(y: Row, keep: float, gain: float, x: Row, length: int) -> None:
 
 
 @kernel
-def scale_rows(matrix: Any, factor: float, rows: int, length: int) -> None:
-    for row in range(rows):
-        blend(matrix[row], factor, 0.0, matrix[row], length)
+def scale(y: Row, factor: float, length: int) -> None:
+    for i in range(0, length, LANES):
+        store(y, i, factor * load(y, i))
 
 
 @kernel

@@ -1,13 +1,34 @@
 """Step sizes and exploration, as functions of the number of updates so far.
 
-Exponents are floats, since Numba takes long to compile a power with an integer one.
+Times are in updates. A quantity that fades with time T is halved after T updates.
 """
 
-import math
+from typing import Any
 
-from oaktd_fast.kernels.rows import State
-from oaktd_fast.machine.jit import kernel
+from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.machine.parts import POSITIVE, Part, constant, setting, state
 from oaktd_fast.machine.simd import minimum
+
+PART = Part(
+    gamma=setting("wide"),
+    beta=setting("wide"),
+    alpha=setting("wide"),
+    epsilon=setting("wide"),
+    maturity=constant(150_000.0),  # schedules stop falling here, so that an old agent still follows a plant
+    beta_time=constant(60_000.0, limits=POSITIVE),
+    alpha_time=constant(551_000.0, limits=POSITIVE),  # the slow rates fade with this as well as with beta_time
+    epsilon_time=constant(870.0, limits=POSITIVE),
+    epsilon_floor=constant(0.0112, limits=(0, 1)),  # as a share of the first epsilon
+    steps=state("long"),
+)
+
+
+def short_horizon(plan: Any) -> float:
+    """A factor that grows from 1 to 5 as the horizon, 1 / (1 - gamma), falls from 50 steps to 10.
+
+    Under a short horizon, the gaps between actions are large beside the TD errors.
+    """
+    return min(max(50 * (1 - plan.gamma), 1), 5)
 
 
 @kernel
@@ -18,20 +39,18 @@ def fade(s: State, time: float) -> float:
 
 @kernel
 def fast_rate(s: State) -> float:
-    return s.beta * (math.pow(s.beta_decay, float(s.steps)) if s.paper else fade(s, s.beta_time))
+    return s.beta * fade(s, s.beta_time)
 
 
 @kernel
 def slow_fade(s: State) -> float:
     """The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0."""
-    if s.paper:
-        return math.pow(s.alpha_decay, float(s.steps))
     return fade(s, s.beta_time) * fade(s, s.alpha_time)
 
 
 @kernel
 def slow_turn(s: State) -> bool:
-    """The adaptive rule's slow timescale takes every second transition, which learns as well as all.
+    """The slow timescale takes every second transition, which learns as well as all.
 
     The phase flips now and then, so that a plant with a period of two still shows it every state.
     """
@@ -40,6 +59,4 @@ def slow_turn(s: State) -> bool:
 
 @kernel
 def exploration_rate(s: State) -> float:
-    if s.paper:
-        return s.epsilon * math.pow(s.epsilon_decay, float(s.steps))
     return s.epsilon * (s.epsilon_floor + (1.0 - s.epsilon_floor) * fade(s, s.epsilon_time))

@@ -1,18 +1,56 @@
-"""The fast timescale: values, TD updates and the averaged weights."""
+"""The fast timescale: values, and Q(lambda) on a state's value and its actions' advantages."""
 
-from typing import Any
+from oaktd_fast.kernels.dictionary import placed
+from oaktd_fast.kernels.rewards import rescaled
+from oaktd_fast.kernels.rows import dot, scale
+from oaktd_fast.kernels.schedule import fast_rate, short_horizon
+from oaktd_fast.machine.kernel import Matrix, State, hook, kernel
+from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
+from oaktd_fast.machine.simd import LANES, load, maximum, splat, store, tail, total
 
-from oaktd_fast.kernels.rows import State, blend, dot
-from oaktd_fast.kernels.schedule import fast_rate
-from oaktd_fast.layout import ETD, GTD2, TDC
-from oaktd_fast.machine.jit import general_only, kernel
-from oaktd_fast.machine.simd import LANES, load, magnitude, maximum, minimum, splat, store, total
+MAX_ERROR = 1e12  # in reward units; with bounded errors the weights cannot overflow
 
-MAX_FOLLOW_ON = 1e12
+PART = Part(
+    heads=setting("int", value=lambda plan: plan.actions),  # rows of weights
+    lam=setting("wide"),
+    advantage=constant(0.0422, scale=short_horizon),  # the step on advantages, as a share of that on the value
+    visit_cap=constant(0.676),  # how much of a state's remaining trace is taken off its new one
+    trace_cut=constant(0.175, scale=short_horizon),  # of the trace, after the least likely action; Watkins has 1
+    theta=state("real", "heads", "span"),
+    trace=state("real", "heads", "span"),
+    q=scratch("wide", "actions"),
+)
+
+
+@hook
+def interrupted(s: State) -> None:
+    """The next transition does not follow from the last, so nothing may carry over to it."""
+
+
+@PART.on(interrupted)
+@kernel
+def clear_traces(s: State) -> None:
+    for head in range(s.heads):
+        scale(s.trace[head], 0.0, s.fixed + s.n)
+
+
+@PART.on(placed)
+@kernel
+def inherit_values(s: State, j: int, slot: int, known: int) -> None:
+    for head in range(s.heads):
+        s.theta[head][s.fixed + j] = dot(tail(s.theta[head], s.fixed), tail(s.phi[slot], s.fixed), known)
+        s.trace[head][s.fixed + j] = 0.0
+
+
+@PART.on(rescaled)
+@kernel
+def rescale_values(s: State, factor: float) -> None:
+    for head in range(s.heads):
+        scale(s.theta[head], factor, s.fixed + s.n)
 
 
 @kernel
-def evaluate(s: State, weights: Any, slot: int) -> None:
+def evaluate(s: State, weights: Matrix, slot: int) -> None:
     """q = weights . phi, for every head."""
     for head in range(s.heads):
         s.q[head] = dot(weights[head], s.phi[slot], s.fixed + s.n)
@@ -24,7 +62,7 @@ def trace_decay(s: State, action: int) -> float:
     policy, likeliest = s.policy[s.slot], 0.0
     for head in range(s.heads):
         likeliest = maximum(likeliest, policy[head])
-    surprise = 1.0 - policy[action] / likeliest if s.heads > 1 else 0.0
+    surprise = 1.0 - policy[action] / likeliest if s.heads > 1 and likeliest > 0.0 else 0.0
     return s.gamma * s.lam * (1.0 - s.trace_cut * surprise)
 
 
@@ -59,65 +97,3 @@ def advantage_update(s: State, action: int, error: float, visits: float, norm2: 
             z = decay * load(trace, i) + gain * load(phi, i)
             store(trace, i, z)
             store(theta, i, load(theta, i) + step * z)
-
-
-@general_only
-def textbook_update(s: State, action: int, error: float, discount: float) -> None:
-    """Semi-gradient TD(lambda), emphatic TD, TDC or GTD2, with the importance ratio rho."""
-    phi, length, rho = s.phi[s.slot], s.fixed + s.n, s.rho
-    emphasis = 1.0
-    if s.update == ETD:
-        emphasis = s.lam + (1.0 - s.lam) * (1.0 + s.follow_on)
-        s.follow_on = minimum(rho * s.gamma * (1.0 + s.follow_on), MAX_FOLLOW_ON)
-    decay = rho * trace_decay(s, action)
-    for head in range(s.heads):
-        blend(s.trace[head], decay, rho * emphasis * (head == action), phi, length)
-    step, trace = fast_rate(s), s.trace[action]
-    if not s.paper:
-        # A slowly fading peak, since a step that depended on the state would move the fixed point.
-        size = maximum(dot(trace, phi, length), dot(phi, phi, length))
-        s.step_norm = maximum(0.999 * s.step_norm, size)
-        step /= s.step_norm + 1e-30
-    if s.update != GTD2:
-        for head in range(s.heads):
-            blend(s.theta[head], 1.0, step * error, s.trace[head], length)
-    if s.update == TDC or s.update == GTD2:
-        expected = rho * dot(s.correction, phi, length)
-        ahead = discount * (1.0 - s.lam) * dot(s.correction, trace, length)
-        blend(s.theta[0], 1.0, -step * ahead, s.phi[1 - s.slot], length)
-        if s.update == GTD2:
-            blend(s.theta[0], 1.0, step * expected, phi, length)
-        blend(s.correction, 1.0, s.correction_rate * step * error, trace, length)
-        blend(s.correction, 1.0, -s.correction_rate * step * expected, phi, length)
-
-
-@kernel
-def imitate(s: State, action: int) -> None:
-    """Raise the action that was taken in the last state above its best rival, by a margin."""
-    phi, length = s.phi[s.slot], s.fixed + s.n
-    rival, shortfall = action, 0.0
-    # Imitating adds to the TD errors, so a margin that followed them alone could grow without end.
-    unit = maximum(minimum(s.mean_error, magnitude(s.mean_reward)), 0.01)
-    needed = dot(s.theta[action], phi, length) - s.margin * unit
-    for head in range(s.heads):
-        excess = dot(s.theta[head], phi, length) - needed
-        if head != action and excess > shortfall:
-            rival, shortfall = head, excess
-    step = s.imitation_rate * minimum(shortfall, 1e12) / (dot(phi, phi, length) + 1e-6)
-    blend(s.theta[action], 1.0, step, phi, length)
-    blend(s.theta[rival], 1.0, -step, phi, length)
-
-
-@kernel
-def track_error(s: State, error: float) -> None:
-    s.mean_error += maximum(s.error_rate, 1.0 / (s.steps + 1)) * (magnitude(error) - s.mean_error)
-
-
-@kernel
-def average_weights(s: State) -> None:
-    """Keep the running mean of theta that queries use. Once its window is long, steps can be skipped."""
-    window = 1.0 + minimum(s.averaging * s.steps, s.averaging_limit)
-    period = 16 if window >= 128.0 else 1
-    if s.steps & (period - 1) == 0:
-        for head in range(s.heads):
-            blend(s.theta_mean[head], 1.0 - period / window, period / window, s.theta[head], s.fixed + s.n)

@@ -20,6 +20,8 @@ from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
 from oaktd_fast.machine import jit
+from oaktd_fast.machine.boundary import compile_for
+from oaktd_fast.machine.parts import Rule
 from oaktd_fast.storage.atomic import write_atomically
 
 _PACKAGE = Path(__file__).parent.parent
@@ -35,17 +37,17 @@ def directories() -> list[Path]:
 
 
 def _hash_sources() -> str:
-    sources = [_PACKAGE / "layout.py", *sorted(_PACKAGE.glob("kernels/*.py")), *sorted(_PACKAGE.glob("machine/*.py"))]
+    sources = sorted(path for folder in ("machine", "kernels", "rules") for path in (_PACKAGE / folder).rglob("*.py"))
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 _SOURCES = _hash_sources()  # as imported: an upgrade may replace the files under a running process
 
 
-def file_name(dtype: str, general: bool) -> str:
+def file_name(rule: Rule, dtype: str) -> str:
     versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
     key = hashlib.sha256(repr((versions, jit.target(), str(numba.config.OPT), _SOURCES)).encode())
-    return f"{'general' if general else 'default'}-{dtype}-{key.hexdigest()[:20]}.nbc"
+    return f"{rule.name}-{dtype}-{key.hexdigest()[:20]}.nbc"
 
 
 def _read(name: str) -> tuple[jit.Entry, Path] | None:
@@ -77,12 +79,10 @@ def _write(name: str, result: CompileResult) -> Path | None:
 
 
 @functools.cache
-def build(dtype: str, general: bool) -> tuple[jit.Entry, Path | None]:
+def build(rule: Rule, dtype: str) -> tuple[jit.Entry, Path | None]:
     """The compiled entry point, and its cache file if one could be read or written."""
-    name = file_name(dtype, general)
+    name = file_name(rule, dtype)
     if found := _read(name):
         return found
-    from oaktd_fast.kernels.entry import compile_for  # not needed until an agent is made
-
-    result = compile_for(dtype, general)
+    result = compile_for(rule, dtype)
     return jit.Entry.compiled(result), _write(name, result) if _hash_sources() == _SOURCES else None

@@ -1,11 +1,9 @@
 """Compile flags, and the only uses of Numba's private interfaces for compiling."""
 
 import ctypes
-import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from llvmlite import binding
 from numba import njit, types
@@ -13,12 +11,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime (_nrt), code that would allocate does not compile.
 FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
+_NUMBERS: dict[Any, Any] = {int: types.int64, float: types.float64, bool: types.boolean}
 _METH_FASTCALL = 0x80
 # Numba's passes for what no kernel has: closures, `with`, `raise`, forced inlining and literal loops.
 _IDLE_PASSES = {
@@ -91,40 +87,21 @@ def _pipeline(library: type) -> type:
     return Pipeline
 
 
-def kernel(function: F) -> F:
-    """Mark a function that only compiled code calls."""
+def compile_kernel(function: Callable[..., Any]) -> Any:
+    """Numba's dispatcher for a function that only compiled code calls."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **FLAGS}
     compiled = njit(pipeline_class=_pipeline(_LinkOnly), **options)(function)
-    # Left alone, Numba compiles a kernel again for each constant that it is called with.
+    # Left alone, Numba compiles a kernel again for each constant, and each kind of number, that it is called with.
     resolve = compiled.get_call_template
-    compiled.get_call_template = lambda given, named: resolve(tuple(map(types.unliteral, given)), named)
-    return cast(F, compiled)
+    compiled.get_call_template = lambda given, named: resolve(declared_types(function, given), named)
+    return compiled
 
 
-def general_only(function: F) -> F:
-    """Mark a kernel that the default method never reaches, so that its build leaves it out.
-
-    Such a kernel takes the state first, and returns a float or nothing.
-    """
-    compiled: Any = kernel(function)
-
-    @functools.wraps(function)
-    def call(typing: Any, *given: Any) -> Any:
-        arguments = tuple(types.unliteral(argument) for argument in given)
-        if not arguments[0].general:
-            return types.float64(*arguments), lambda context, *_: context.get_constant(types.float64, 0)
-        callee = types.Dispatcher(compiled)
-        inner = callee.get_call_type(typing, arguments, {})
-
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return context.get_function(callee, inner)(builder, values)
-
-        return inner.return_type(*arguments), emit
-
-    shown = inspect.signature(function)  # an intrinsic's first parameter is Numba's typing context
-    context = inspect.Parameter("typing", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    call.__dict__["__signature__"] = shown.replace(parameters=[context, *shown.parameters.values()])
-    return cast(F, intrinsic(call))
+def declared_types(function: Callable[..., Any], given: Sequence[Any]) -> tuple[Any, ...]:
+    """The types of a call's arguments: as annotated for numbers, and otherwise as given."""
+    annotations = [function.__annotations__.get(name) for name in function.__code__.co_varnames]
+    pairs = zip(annotations, given, strict=False)
+    return tuple(_NUMBERS.get(annotation) or types.unliteral(argument) for annotation, argument in pairs)
 
 
 def compile_entry(function: Callable[..., Any], signature: Any) -> CompileResult:

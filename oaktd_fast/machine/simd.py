@@ -2,7 +2,7 @@
 
 The vectors are LLVM's own, which it lowers to AVX-512, AVX2, SSE2 or NEON. Writing them out
 spares each loop the alias checks and scalar tail that the auto-vectoriser adds, which at a few
-hundred centres cost as much as the loop. In exchange, rows must be padded: see `layout.PAD`.
+hundred centres cost as much as the loop. In exchange, rows must be padded: see `buffer.PAD`.
 """
 
 import math
@@ -16,8 +16,6 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from oaktd_fast.layout import KNOTS
-
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None and _X86:
@@ -27,6 +25,7 @@ if _FEATURES is None and _X86:
 # so that a chain of dependent operations still fills the pipeline; those short of registers take one.
 NARROW = 16 if "+avx512f" in (_FEATURES or "") else 8
 LANES = 4 * NARROW if "+avx" in (_FEATURES or "") else 2 * NARROW
+SIXTEEN = 16  # the width of `load_sixteen`, on every processor
 
 _I32 = ir.IntType(32)
 _FUSE = ("contract",)  # fused multiply-add is the only liberty taken: NaN keeps its meaning
@@ -69,6 +68,10 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _clipped(builder: Any, x: Any, limit: Any) -> Any:
+    return _smaller(builder, _larger(builder, x, builder.fneg(limit)), limit)
 
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
@@ -125,6 +128,11 @@ def minimum(a: Any, b: Any) -> Any:
     raise TypeError("for compiled code only")
 
 
+def clip(x: Any, limit: Any) -> Any:
+    """x, held within plus and minus `limit`."""
+    raise TypeError("for compiled code only")
+
+
 def exceeds(a: Any, b: Any) -> Any:
     """1 in the lanes where a > b, and 0 elsewhere."""
     raise TypeError("for compiled code only")
@@ -134,14 +142,17 @@ for _function, _emit in (
     (operator.add, _add),
     (operator.iadd, _add),
     (operator.sub, _subtract),
+    (operator.isub, _subtract),
     (operator.mul, _multiply),
     (maximum, _larger),
     (minimum, _smaller),
+    (clip, _clipped),
     (exceeds, _exceeds),
 ):
     _define_binary(_function, _emit)
 _define_scalar(maximum, _larger)
 _define_scalar(minimum, _smaller)
+_define_scalar(clip, _clipped)
 
 
 def _splat(lanes: int) -> Any:
@@ -172,7 +183,7 @@ def _load(lanes: int) -> Any:
 
 
 splat, splat_narrow = _splat(LANES), _splat(NARROW)
-load, load_narrow, load_knots = _load(LANES), _load(NARROW), _load(KNOTS)
+load, load_narrow, load_sixteen = _load(LANES), _load(NARROW), _load(SIXTEEN)
 
 
 @intrinsic
@@ -229,7 +240,7 @@ greatest, greatest_narrow = _reduction(_larger), _reduction(_larger, NARROW)
 
 LOG2_E = 1 / math.log(2)
 # 2^r on |r| <= 1/2, lowest power first: a minimax fit, and the Taylor series.
-_POLYNOMIAL = {
+POLYNOMIAL = {
     32: (1.0, 0.69312419, 0.24024099, 0.05590642, 0.00958285),
     64: tuple(math.log(2) ** k / math.factorial(k) for k in range(13)),
 }
@@ -251,8 +262,8 @@ def exp2(typing: Any, vector: Any) -> Any:
         shift = _constant(x, 1.5 * 2**mantissa + bias)
         shifted = builder.fadd(x, shift)
         r = builder.fsub(x, builder.fsub(shifted, shift))
-        value = _constant(x, _POLYNOMIAL[bits][-1])
-        for coefficient in _POLYNOMIAL[bits][-2::-1]:
+        value = _constant(x, POLYNOMIAL[bits][-1])
+        for coefficient in POLYNOMIAL[bits][-2::-1]:
             value = _add(builder, _multiply(builder, value, r), _constant(x, coefficient))
         whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), vector.lanes))
         power = builder.bitcast(builder.shl(whole, _constant(whole, mantissa)), x.type)

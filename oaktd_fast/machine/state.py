@@ -1,6 +1,6 @@
-"""The Numba type through which kernels see an agent's buffer.
+"""The Numba type through which kernels see a learner's buffer.
 
-A `State` is one pointer. Its attributes come from `layout.FIELDS`: `s.gamma` is a number,
+A `State` is one pointer. Its attributes are the fields of a rule: `s.gamma` is a number,
 `s.w[k]` indexes a row, and `s.theta[a]` is a row of a matrix. Nothing is bounds-checked.
 """
 
@@ -22,21 +22,21 @@ from numba.extending import (
     type_callable,
 )
 
-from oaktd_fast.layout import FIELDS, SLOTS
+from oaktd_fast.machine.parts import WHOLE, Rule
 
 _I64 = ir.IntType(64)
 
 
 class State(types.Type):
-    """A buffer in one precision. Unless `general`, it holds the default method."""
+    """The buffer of one rule, in one precision."""
 
-    def __init__(self, dtype: str, general: bool) -> None:
-        self.real = getattr(types, dtype)
-        self.general = general
-        super().__init__(f"State({dtype}, {general})")
+    def __init__(self, rule: Rule, dtype: str) -> None:
+        self.rule, self.real = rule, getattr(types, dtype)
+        super().__init__(f"State({rule.name}, {dtype})")
 
     def element(self, name: str) -> Any:
-        return {"int": types.int64, "wide": types.float64, "real": self.real}[FIELDS[name].kind]
+        kind = self.rule.fields[name].kind
+        return types.int64 if kind in WHOLE else types.float64 if kind == "wide" else self.real
 
 
 class Matrix(types.Type):
@@ -61,7 +61,7 @@ class _MatrixModel(models.StructModel):
 
 def _field_type(state: State, name: str) -> Any:
     element = state.element(name)
-    return (element, types.CPointer(element), Matrix(element))[len(FIELDS[name].shape)]
+    return (element, types.CPointer(element), Matrix(element))[len(state.rule.fields[name].shape)]
 
 
 @infer_getattr
@@ -69,7 +69,7 @@ class _Attributes(AttributeTemplate):
     key = State
 
     def generic_resolve(self, state: State, name: str) -> Any:
-        return _field_type(state, name) if name in FIELDS else None
+        return _field_type(state, name) if name in state.rule.fields else None
 
 
 def _slot(builder: Any, base: Any, index: int, kind: Any = _I64) -> Any:
@@ -85,17 +85,15 @@ def _load_constant(builder: Any, pointer: Any) -> Any:
 
 @lower_getattr_generic(State)
 def _get(context: Any, builder: Any, state: State, base: Any, name: str) -> Any:
-    field, element = FIELDS[name], context.get_value_type(state.element(name))
-    if field.role == "method" and not state.general:
-        return element(0)  # lets LLVM drop the other methods' branches
+    field, element = state.rule.fields[name], context.get_value_type(state.element(name))
     if not field.shape:
-        pointer = _slot(builder, base, SLOTS[name], element)
+        pointer = _slot(builder, base, state.rule.slots[name], element)
         return _load_constant(builder, pointer) if field.role == "setting" else builder.load(pointer)
-    first = _load_constant(builder, _slot(builder, base, SLOTS[name]))
+    first = _load_constant(builder, _slot(builder, base, state.rule.slots[name]))
     first = builder.bitcast(builder.gep(base, [first]), element.as_pointer())
     if len(field.shape) == 1:
         return first
-    stride = _load_constant(builder, _slot(builder, base, SLOTS[name] + 1))
+    stride = _load_constant(builder, _slot(builder, base, state.rule.slots[name] + 1))
     return cgutils.make_anonymous_struct(builder, [first, stride])
 
 
@@ -103,7 +101,7 @@ def _get(context: Any, builder: Any, state: State, base: Any, name: str) -> Any:
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     state, given = signature.args
     value = context.cast(builder, args[1], given, state.element(name))
-    builder.store(value, _slot(builder, args[0], SLOTS[name], value.type))
+    builder.store(value, _slot(builder, args[0], state.rule.slots[name], value.type))
 
 
 @type_callable(operator.getitem)

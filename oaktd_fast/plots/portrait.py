@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.diagnostics import _query
+from oaktd_fast.core.view import AgentView
 from oaktd_fast.plots.canvas import panels
 from oaktd_fast.spaces import as_numbers
 from oaktd_fast.support.extras import require
@@ -21,11 +21,11 @@ Array = NDArray[np.float64]
 
 def _ranges(agent: Agent | ValueAgent) -> Array:
     """A row of low and high for each sensor: as seen, else as declared, else as the centres spread, else NaN."""
-    buffer, centers = agent._buffer, agent.centers
-    if not buffer["raw"]:
-        return np.column_stack([buffer["low"], buffer["high"]])
-    if buffer["middle"].any() or (buffer["inverse_span"] != 1).any():
-        return buffer["middle"][:, None] + np.outer(1 / buffer["inverse_span"], (-0.5, 0.5))
+    view, centers = AgentView(agent), agent.centers
+    if not view.plan.raw:
+        return np.column_stack([view["low"], view["high"]])
+    if view["middle"].any() or (view["inverse_span"] != 1).any():
+        return view["middle"][:, None] + np.outer(1 / view["inverse_span"], (-0.5, 0.5))
     if len(centers):
         return np.column_stack([centers.min(axis=0), centers.max(axis=0)])
     return np.full((centers.shape[1], 2), np.nan)
@@ -76,13 +76,13 @@ class _Plane:
 
 
 def _show_policy(axes: Any, plane: _Plane, agent: Agent | ValueAgent, heads: list[int]) -> None:
-    count = agent._actions.count
+    count = AgentView(agent).actions.count
     if isinstance(agent, ValueAgent):
         heads = [int(agent.q_values(state).argmax()) for state in plane.states]
     colors = require("matplotlib", "plot").colormaps["cividis"].resampled(count)
     scale = plane.show(axes, "Greedy action", heads, cmap=colors, vmin=-0.5, vmax=count - 0.5)
     shown = range(0, count, -(-count // 10))
-    scale.set_ticks(shown, [str(np.round(agent._actions.table[index], 3)) for index in shown])
+    scale.set_ticks(shown, [str(np.round(AgentView(agent).actions.table[index], 3)) for index in shown])
 
 
 def _show_centers(axes: Any, plane: _Plane, centers: Array) -> None:
@@ -107,15 +107,15 @@ def portrait(
     if not agent.steps:
         raise ValueError("the agent has learnt nothing yet, so there is nothing to draw")
     plane = _Plane(agent, sensors, at, limits)
-    source = _query(agent, plane.at)[2].astype(np.float64)
+    source = AgentView(agent).query(plane.at)[2].astype(np.float64)
     source /= source @ source or 1
     values, heads, spill = [], [], []
     for state in plane.states:
-        value, head, phi = _query(agent, state)
+        value, head, phi = AgentView(agent).query(state)
         values.append(value)
         heads.append(head)
         spill.append(phi @ source)
-    has_policy = isinstance(agent, Agent) or agent._model is not None
+    has_policy = AgentView(agent).can_act
     has_centers, has_relevance = len(agent.centers) > 0, agent.config.features == "attention"
     others = [f"{k} at {x:.3g}" for k, x in enumerate(plane.at) if k not in plane.sensors]
     title = f"{type(agent).__name__} after {agent.steps:,} steps"

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from oaktd_fast import layout as L
 from oaktd_fast.compiled import _call
+from oaktd_fast.core.view import View
 from oaktd_fast.envs.dynamics import Vector
 from oaktd_fast.envs.tasks import Task
+from oaktd_fast.kernels import requests as L
 from oaktd_fast.value_agent import ValueAgent
 
 _BURST = 10_000  # steps between chances for Ctrl-C
@@ -78,11 +79,11 @@ def _play(
 
 
 def _player(agent: ValueAgent, task: Task, seed: int, learning: bool) -> Callable[[int], float]:
-    buffer, rng = agent._buffer, np.random.default_rng(seed)
-    views = agent.config.gamma, buffer["result"].reshape(1), buffer["reward_unit"].reshape(1), buffer["q"]
+    view, rng = View(agent), np.random.default_rng(seed)
+    views = agent.config.gamma, view["result"].reshape(1), view["reward_unit"].reshape(1), view.scratch("q")
     rules = task.starts, task.noise, task.time_limit
     episode = np.zeros(task.starts.shape[1]), np.zeros(task.actions), np.array([0, -1])
-    return lambda steps: _play(buffer.words, views, task.dynamics, rules, rng, episode, steps, learning)
+    return lambda steps: _play(view.words, views, task.dynamics, rules, rng, episode, steps, learning)
 
 
 def train(

@@ -1,26 +1,25 @@
 /* ---- entry: each call checks its request in full, and only then carries it out ---- */
 
+/* By the bits, since -ffast-math lets a compiler assume that isfinite is true. */
 static bool in_bounds(const real *values, int count) {
     for (int k = 0; k < count; k++) {
         real_bits bits;
         memcpy(&bits, &values[k], sizeof bits);
         const volatile real_bits opaque = bits; /* so that the compiler cannot know it for a float's */
-        if (!finite_bits(opaque)) return false;
+        if ((opaque >> MANTISSA_BITS & (2 * EXPONENT_BIAS + 1)) == 2 * EXPONENT_BIAS + 1) return false;
     }
     return true;
 }
 
-static bool ready(const state *s) { return s && s->magic == READY; }
-
 /* 0 if a request's inputs are sound, and otherwise what is wrong with them. It takes the mask in. */
 static int check(state *s, const real *obs, real reward, int action, const uint8_t *mask) {
     if (!ready(s)) return OAKTD_NOT_INITIALISED;
-    if (!obs || !in_bounds(obs, SENSORS)) return OAKTD_BAD_READING;
+    if (!obs || !in_bounds(obs, OAKTD_SENSORS)) return OAKTD_BAD_READING;
     if (!in_bounds(&reward, 1)) return OAKTD_BAD_REWARD;
-    if (action < 0 || action >= ACTIONS) return OAKTD_BAD_ACTION;
+    if (action < 0 || action >= OAKTD_ACTIONS) return OAKTD_BAD_ACTION;
     int status = mask ? OAKTD_EMPTY_MASK : OAKTD_OK;
     s->masked = mask != NULL;
-    for (int a = 0; mask && a < ACTIONS; a++) {
+    for (int a = 0; mask && a < OAKTD_ACTIONS; a++) {
         if (mask[a] > 1) return OAKTD_BAD_MASK;
         if (mask[a]) status = OAKTD_OK;
         s->mask[a] = mask[a];
@@ -28,34 +27,31 @@ static int check(state *s, const real *obs, real reward, int action, const uint8
     return status;
 }
 
-/* Answer from the averaged weights, and write to scratch alone. */
-static int query(state *s, const real *obs, const uint8_t *mask) {
+static int ask(state *s, const real *obs, const uint8_t *mask) {
     const int status = check(s, obs, 0, 0, mask);
     if (status < 0) return status;
     const unsigned mode = float_mode();
     set_float_mode(mode | FLUSH_DENORMALS);
-    locate(s, QUERY_SLOT, obs);
-    encode(s, QUERY_SLOT);
-    evaluate(s, s->theta_mean, QUERY_SLOT);
+    const int action = (int)query(s, obs);
     set_float_mode(mode);
-    return greedy(s);
+    return action;
 }
 
-int oaktd_act(oaktd_agent *s, const real *obs) { return query(s, obs, NULL); }
+int oaktd_act(oaktd_agent *s, const real *obs) { return ask(s, obs, NULL); }
 
-int oaktd_act_masked(oaktd_agent *s, const real *obs, const uint8_t *mask) { return query(s, obs, mask); }
+int oaktd_act_masked(oaktd_agent *s, const real *obs, const uint8_t *mask) { return ask(s, obs, mask); }
 
 int oaktd_q_values(oaktd_agent *s, const real *obs, real *values) {
-    const int status = query(s, obs, NULL);
+    const int status = ask(s, obs, NULL);
     if (status < 0) return status;
-    for (int head = 0; head < HEADS; head++) values[head] = (s->q[head] + s->baseline) * s->reward_unit;
+    for (int action = 0; action < OAKTD_ACTIONS; action++) values[action] = action_value(s, action);
     return OAKTD_OK;
 }
 
-int oaktd_novelty(oaktd_agent *s, const real *obs, real *novelty) {
-    const int status = query(s, obs, NULL);
+int oaktd_novelty(oaktd_agent *s, const real *obs, real *distance) {
+    const int status = ask(s, obs, NULL);
     if (status < 0) return status;
-    *novelty = (root(s->nearest) + overshoot(s, obs)) / s->radius;
+    *distance = novelty(s, obs);
     return OAKTD_OK;
 }
 #if LEARNS
@@ -65,9 +61,7 @@ int oaktd_start(oaktd_agent *s, const real *obs, const uint8_t *mask) {
     if (status < 0) return status;
     const unsigned mode = float_mode();
     set_float_mode(mode | FLUSH_DENORMALS);
-    s->hold = 0;
-    arrive(s, obs, -1, 0, 0);
-    const int action = choose(s);
+    const int action = (int)begin(s, obs);
     set_float_mode(mode);
     return action;
 }
@@ -76,14 +70,12 @@ int oaktd_start(oaktd_agent *s, const real *obs, const uint8_t *mask) {
 static int serve(state *s, const real *obs, real reward, int flags, const uint8_t *mask, int applied) {
     if (!ready(s)) return OAKTD_NOT_INITIALISED;
     if (s->action < 0) return OAKTD_NOT_STARTED;
-    const int action = applied == OAKTD_AS_CHOSEN ? s->action : applied;
+    const int action = applied == OAKTD_AS_CHOSEN ? (int)s->action : applied;
     int status = check(s, obs, reward, action, mask);
     if (status < 0) return status;
     const unsigned mode = float_mode();
     set_float_mode(mode | FLUSH_DENORMALS);
-    transition(s, s->action_reading, action, reward, obs, flags);
-    if (flags) s->action = -1;
-    else status = choose(s);
+    status = (int)advance(s, obs, action, reward, flags);
     set_float_mode(mode);
     return status;
 }
@@ -92,7 +84,9 @@ int oaktd_step(oaktd_agent *s, const real *obs, real reward, const uint8_t *mask
     return serve(s, obs, reward, 0, mask, applied);
 }
 
+enum ending { BY_TERMINATION = @terminated@, BY_TRUNCATION = @truncated@ };
+
 int oaktd_end(oaktd_agent *s, const real *obs, real reward, bool terminated, const uint8_t *mask, int applied) {
-    return serve(s, obs, reward, terminated ? TERMINATED : TRUNCATED, mask, applied);
+    return serve(s, obs, reward, terminated ? BY_TERMINATION : BY_TRUNCATION, mask, applied);
 }
 #endif

@@ -1,0 +1,20 @@
+"""What the C's functions return. Where Python has a status too, it has the same number."""
+
+from oaktd_fast.kernels import requests
+
+STATUSES = {
+    "OK": (0, "done"),
+    "BAD_READING": (requests.BAD_READING, "the observation is NULL, or has a NaN or an infinity"),
+    "BAD_REWARD": (requests.BAD_REWARD, "the reward is NaN or infinite"),
+    "BAD_MASK": (requests.BAD_MASK, "the mask holds something other than 0 and 1"),
+    "EMPTY_MASK": (requests.EMPTY_MASK, "the mask allows no action"),
+    "BAD_ACTION": (requests.BAD_ACTION, "the applied action is out of range"),
+    "NOT_STARTED": (requests.NOT_STARTED, "no action is pending: call start first, and again after each end"),
+    "NOT_INITIALISED": (-20, "call init first"),
+    "IO_FAILED": (-21, "a callback failed, or the bytes are too few"),
+    "NOT_A_DUMP": (-22, "the signature is missing, as in erased flash"),
+    "DAMAGED_DUMP": (-23, "the checksum does not match, or a number is impossible"),
+    "OTHER_VERSION": (-24, "the dump is in another version of the format"),
+    "OTHER_CONTROLLER": (-25, "the dump is from another prefix, or other settings, constants or spaces"),
+    "INTERRUPTED": (-26, "a sound dump failed while it was being stored: the agent is now as after init"),
+}

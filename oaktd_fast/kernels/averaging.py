@@ -1,0 +1,39 @@
+"""The running mean of the fast weights, which queries answer from."""
+
+from oaktd_fast.kernels.dictionary import placed
+from oaktd_fast.kernels.rewards import rescaled
+from oaktd_fast.kernels.rows import blend, dot, scale
+from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.machine.parts import Part, constant, setting, state
+from oaktd_fast.machine.simd import minimum, tail
+
+PART = Part(
+    averaging=setting("wide"),
+    averaging_limit=constant(16_300.0),  # the longest window, in updates
+    theta_mean=state("real", "heads", "span"),
+)
+
+
+@PART.on(placed)
+@kernel
+def inherit_means(s: State, j: int, slot: int, known: int) -> None:
+    for head in range(s.heads):
+        s.theta_mean[head][s.fixed + j] = dot(tail(s.theta_mean[head], s.fixed), tail(s.phi[slot], s.fixed), known)
+
+
+@PART.on(rescaled)
+@kernel
+def rescale_means(s: State, factor: float) -> None:
+    for head in range(s.heads):
+        scale(s.theta_mean[head], factor, s.fixed + s.n)
+
+
+@kernel
+def average_weights(s: State) -> None:
+    """Bring the mean up to date. Once its window is long, steps can be skipped."""
+    window = 1.0 + minimum(s.averaging * s.steps, s.averaging_limit)
+    period = 16 if window >= 128.0 else 1
+    if s.steps & (period - 1) == 0:
+        share = period / window
+        for head in range(s.heads):
+            blend(s.theta_mean[head], 1.0 - share, share, s.theta[head], s.fixed + s.n)

@@ -1,0 +1,78 @@
+"""The scale of rewards, found from the data, and the baseline that values are measured from."""
+
+from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
+from oaktd_fast.machine.kernel import State, hook, kernel
+from oaktd_fast.machine.parts import NOT_NEGATIVE, POSITIVE, Part, constant, state
+from oaktd_fast.machine.simd import magnitude, maximum, minimum
+
+WILD_REWARD = 1e4  # times the largest so far
+REWARD_LEAP = 16.0  # a reward is clipped to this many times the largest so far, and then is the largest
+TERMINAL_LEAP = 1024.0  # likewise, for one that ends an episode
+UNIT_SLACK = 1024.0  # rewards may grow this much before the weights are rescaled
+
+PART = Part(
+    baseline_time=constant(5_000.0),  # the window of the mean reward, in updates
+    rewards_seen=state("int", limits=(0, 2)),
+    reward_unit=state("wide", start=1, limits=POSITIVE),  # weights are in this unit
+    reward_peak=state("wide", limits=NOT_NEGATIVE),  # the largest reward believed
+    terminal_strikes=state("wide"),
+    mean_reward=state("wide"),
+    mean_stop=state("wide"),
+    baseline=state("wide"),
+)
+
+
+@hook
+def rescaled(s: State, factor: float) -> None:
+    """The reward unit has changed: whatever is kept in it must be multiplied by `factor`."""
+
+
+@kernel
+def change_unit(s: State, unit: float) -> None:
+    factor = s.reward_unit / unit
+    s.mean_reward *= factor
+    s.baseline *= factor
+    s.reward_unit = unit
+    rescaled(s, factor)
+
+
+@kernel
+def track_reward(s: State, reward: float, terminated: bool) -> bool:
+    """Take a reward into the scale. Return whether it looks like a glitch."""
+    size, peak, k = minimum(magnitude(reward), HUGE), s.reward_peak, s.sensors
+    if size > TINY and s.rewards_seen < 2:
+        s.rewards_seen += 1
+        # If the first reward dwarfs the second, it stays in the weights as one of ordinary size.
+        if s.rewards_seen == 1 or size * TERMINAL_LEAP < peak:
+            s.reward_unit = s.reward_peak = peak = size
+    if size <= WILD_REWARD * peak or size <= TINY:
+        forgive(s, k, peak)
+        believed = minimum(size, (TERMINAL_LEAP if terminated else REWARD_LEAP) * peak)
+        if terminated:
+            s.terminal_strikes *= 0.97
+    else:
+        believed = confirm(s, k, size, peak)
+        # A huge reward that comes only as episodes end is the task's own.
+        s.terminal_strikes = s.terminal_strikes + 1.0 if terminated else -3.0
+        if s.terminal_strikes > 1.5:
+            believed = size
+    if believed > peak and believed > TINY:
+        s.reward_peak = believed
+        if believed > UNIT_SLACK * s.reward_unit:
+            change_unit(s, believed)
+    wild = size > maximum(WILD_REWARD * s.reward_peak, TINY)
+    s.glitches += wild
+    return wild
+
+
+@kernel
+def track_baseline(s: State, reward: float, discount: float) -> None:
+    """Measure values from the constant that fits them best, if that is a gain.
+
+    Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
+    look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays.
+    """
+    share = 1.0 / (1.0 + minimum(s.steps, s.baseline_time))
+    s.mean_reward += share * (reward - s.mean_reward)
+    s.mean_stop += share * (1.0 - discount - s.mean_stop)
+    s.baseline = maximum(s.mean_reward, 0.0) / maximum(s.mean_stop, 1e-3)

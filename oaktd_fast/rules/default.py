@@ -1,0 +1,191 @@
+"""Agent's default rule, from one transition to the next action."""
+
+import math
+from typing import Any
+
+from oaktd_fast.kernels import (
+    additive,
+    attention,
+    averaging,
+    dictionary,
+    episode,
+    features,
+    glitches,
+    imitation,
+    policy,
+    requests,
+    rewards,
+    rng,
+    scaling,
+    schedule,
+    td,
+)
+from oaktd_fast.kernels import requests as R
+from oaktd_fast.kernels.additive import additive_features
+from oaktd_fast.kernels.attention import slow_update
+from oaktd_fast.kernels.averaging import average_weights
+from oaktd_fast.kernels.dictionary import admit, is_novel, upkeep
+from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, transition
+from oaktd_fast.kernels.features import attentive_features
+from oaktd_fast.kernels.imitation import imitate
+from oaktd_fast.kernels.policy import explore, greedy, soften, track_error
+from oaktd_fast.kernels.rewards import track_baseline, track_reward
+from oaktd_fast.kernels.scaling import QUERY_SLOT, locate, overshoot, track_ranges
+from oaktd_fast.kernels.schedule import exploration_rate, slow_turn
+from oaktd_fast.kernels.td import MAX_ERROR, advantage_update, evaluate, interrupted, recall
+from oaktd_fast.machine import boundary
+from oaktd_fast.machine.kernel import Row, State, kernel, provided
+from oaktd_fast.machine.parts import Part, Rule
+from oaktd_fast.machine.simd import clip
+
+PART = Part()
+_IDEAS = boundary, requests, episode, rng, schedule, glitches, scaling, rewards, dictionary, additive, features
+_LEARNERS = td, averaging, attention, imitation, policy
+RULE = Rule("default", [*(module.PART for module in (*_IDEAS, *_LEARNERS)), PART])
+
+
+@provided
+def encode(s: State, slot: int) -> None:
+    """Fill in the features of the position in `slot`, and find its nearest centre."""
+
+
+@provided
+def offer(s: State, slot: int) -> Any:
+    """Offer the encoded position in `slot` to the dictionary. Return whether it became a centre."""
+
+
+@PART.on(encode)
+@kernel
+def encode_position(s: State, slot: int) -> None:
+    additive_features(s, slot)
+    attentive_features(s, slot)
+
+
+@PART.on(offer)
+@kernel
+def offer_position(s: State, slot: int) -> bool:
+    return is_novel(s) and admit(s, slot, s.n)
+
+
+@kernel
+def learn(s: State, action: int, reward: float, terminated: bool, wild: bool) -> None:
+    """Learn from the step between the two slots. Leave its TD error in `result`."""
+    if s.learning and track_reward(s, reward, terminated):
+        wild = True
+    evaluate(s, s.theta, 1 - s.slot)
+    best, discount = greedy(s), 0.0 if terminated else s.gamma
+    value, visits, norm2 = recall(s, action)
+    # The baseline is taken out before the values meet it, since it can dwarf them.
+    drift, change = (discount - 1.0) * s.baseline, discount * s.q[best] - value
+    s.result = reward + (drift + change) * s.reward_unit
+    if wild or not s.learning:
+        interrupted(s)
+        return
+    reward = clip(reward, s.reward_peak) / s.reward_unit
+    error = clip(reward + drift + change, MAX_ERROR)
+    advantage_update(s, action, error, visits, norm2)
+    if s.n and slow_turn(s):
+        slow_update(s, action, best, reward + drift, discount, 1.0)
+    if s.imitating:
+        imitate(s, action)
+    track_error(s, error)
+    track_baseline(s, reward, discount)
+    s.steps += 1
+    average_weights(s)
+    upkeep(s)
+
+
+@PART.on(arrive)
+@kernel
+def observe(s: State, reading: Row, action: int, reward: float, flags: int) -> int:
+    """Make `reading` the last state. If `action` is not -1, learn from the step that led here."""
+    slot, terminated = 1 - s.slot, flags & TERMINATED != 0
+    wild = s.learning != 0 and track_ranges(s, reading)
+    locate(s, slot, reading)
+    encode(s, slot)
+    if action < 0:
+        interrupted(s)
+        evaluate(s, s.theta, slot)
+    else:
+        # The value of a terminal state is known, however wild its reading.
+        learn(s, action, reward, terminated, s.wild != 0 or (wild and not terminated))
+    if s.learning and not wild and not terminated and offer(s, slot):
+        encode(s, slot)
+    soften(s, slot, exploration_rate(s))
+    settle(s, reading, wild, flags)
+    return 0
+
+
+@kernel
+def choose(s: State) -> int:
+    """Pick the action for the last state, and await its outcome."""
+    if s.exploring:
+        return commit(s, explore(s))
+    evaluate(s, s.theta_mean, s.slot)
+    s.hold = 0
+    return commit(s, greedy(s))
+
+
+@kernel
+def begin(s: State, reading: Row) -> int:
+    """Begin an episode, and return its first action."""
+    s.hold = 0
+    arrive(s, reading, -1, 0.0, 0)
+    return choose(s)
+
+
+@kernel
+def advance(s: State, reading: Row, action: int, reward: float, flags: int) -> int:
+    """Learn from the outcome of the pending action. Return the next, or 0 if `flags` end the episode."""
+    transition(s, s.action_reading, action, reward, reading, flags)
+    if s.chained:
+        return choose(s)
+    s.action = -1
+    return 0
+
+
+@kernel
+def query(s: State, reading: Row) -> int:
+    """The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing."""
+    locate(s, QUERY_SLOT, reading)
+    encode(s, QUERY_SLOT)
+    evaluate(s, s.theta_mean, QUERY_SLOT)
+    return greedy(s)
+
+
+@kernel
+def action_value(s: State, action: int) -> float:
+    """After a query: the value of an action, in the rewards' own units."""
+    return (s.q[action] + s.baseline) * s.reward_unit
+
+
+@kernel
+def novelty(s: State, reading: Row) -> float:
+    """After a query: how far the reading is from the nearest centre, in spacings."""
+    return (math.sqrt(s.nearest) + overshoot(s, reading)) / s.radius
+
+
+@PART.on(boundary.serve)
+@kernel
+def serve_agent(s: State, request: int) -> int:
+    operation, given = request & R.OPERATION, request >> R.ACTION_SHIFT
+    s.masked = request & R.MASKED
+    if operation == R.REPLAY:
+        return R.replay(s, given)
+    status = R.check(s, request)
+    if status < 0 or operation == R.CHECK:
+        return status
+    if operation == R.STEP or operation == R.END:
+        return advance(s, s.reading, given if request & R.APPLIED else s.action, s.reward, request)
+    if operation == R.START:
+        return begin(s, s.reading)
+    if operation == R.UPDATE:
+        return transition(s, s.origin, given, s.reward, s.reading, request)
+    best = query(s, s.reading)
+    if request & R.LATEST:
+        evaluate(s, s.theta, QUERY_SLOT)
+        best = greedy(s)
+    s.result = novelty(s, s.reading) if operation == R.NOVELTY else action_value(s, best)
+    if operation == R.POLICY:
+        soften(s, QUERY_SLOT, exploration_rate(s))
+    return best

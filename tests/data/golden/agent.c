@@ -1,0 +1,1504 @@
+/* agent.c: written by `oaktd export`, which will overwrite it. */
+/* The learning rule here is translated from the Python of oaktd_fast's kernels, with their names and comments. */
+#include "agent.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef agent_agent state;
+typedef agent_real real;
+
+const int32_t agent_action_values[AGENT_ACTIONS][AGENT_ACTION_SIZE] = {
+    {0},
+    {1},
+    {2},
+};
+
+/* ---- lanes: the kernels' primitives, in a form that compilers turn into vector code ---- */
+
+typedef uint32_t real_bits;
+#define MANTISSA_BITS 23
+#define EXPONENT_BIAS 127
+
+/* A sum is kept as LANES partial sums. That fixes the order of its additions, so that it vectorises
+ * without -ffast-math. Rows are padded to whole groups of lanes. */
+#if defined(__AVX__)
+#define LANES 32
+#elif defined(__SSE2__) || defined(__aarch64__)
+#define LANES 16
+#else
+#define LANES 1
+#endif
+
+/* A loop over the lanes must still be a loop when the vectoriser meets it. No lane depends on another. */
+#if defined(__clang__) && LANES > 1
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define EACH_OF(l, n) _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int l = 0; l < n; l++)
+#elif defined(__GNUC__) && __GNUC__ >= 8 && LANES > 1
+#define EACH_OF(l, n) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int l = 0; l < n; l++)
+#else
+#define EACH_OF(l, n) for (int l = 0; l < n; l++)
+#endif
+#define EACH_LANE(l) EACH_OF(l, LANES)
+
+#if defined(__GNUC__)
+#define PRIMITIVE __attribute__((unused)) static inline /* not every rule needs each of them */
+#else
+#define PRIMITIVE static inline
+#endif
+
+PRIMITIVE real maximum(real a, real b) { return a > b ? a : b; }
+PRIMITIVE real minimum(real a, real b) { return a < b ? a : b; }
+PRIMITIVE real clip(real x, real limit) { return minimum(maximum(x, -limit), limit); }
+PRIMITIVE real magnitude(real x) { return fabsf(x); }
+PRIMITIVE real exceeds(real a, real b) { return a > b ? 1 : 0; }
+
+/* Python's max, min, // and % on integers. It rounds a quotient down, where C rounds it towards 0. */
+#define INTEGER_PRIMITIVES(type, suffix)                                                                  \
+    PRIMITIVE type greater##suffix(type a, type b) { return a > b ? a : b; }                              \
+    PRIMITIVE type lesser##suffix(type a, type b) { return a < b ? a : b; }                               \
+    PRIMITIVE type floored##suffix(type a, type b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); } \
+    PRIMITIVE type modulo##suffix(type a, type b) { return a - floored##suffix(a, b) * b; }
+INTEGER_PRIMITIVES(int32_t, )
+INTEGER_PRIMITIVES(int64_t, _long)
+
+/* Reductions fold the lanes in half until one is left. */
+#define REDUCTION(name, combine)                                                                 \
+    PRIMITIVE void name##_fold(real *lanes, int half) {                                          \
+        for (int l = 0; l < half; l++) lanes[l] = combine(lanes[l], lanes[l + half]);            \
+    }                                                                                            \
+    PRIMITIVE real name(const real *lanes) {                                                     \
+        real folded[(LANES + 1) / 2];                                                            \
+        if (LANES == 1) return lanes[0];                                                         \
+        for (int l = 0; l < LANES / 2; l++) folded[l] = combine(lanes[l], lanes[l + LANES / 2]); \
+        name##_fold(folded, LANES / 4);                                                          \
+        name##_fold(folded, LANES / 8);                                                          \
+        name##_fold(folded, LANES / 16);                                                         \
+        name##_fold(folded, LANES / 32);                                                         \
+        return folded[0];                                                                        \
+    }
+PRIMITIVE real plus(real a, real b) { return a + b; }
+REDUCTION(total, plus)
+REDUCTION(least, minimum)
+REDUCTION(greatest, maximum)
+
+/* 2^x for x <= 0, as 2^k 2^r. It is exactly 0 from -EXPONENT_BIAS down. */
+PRIMITIVE real power_of_two(real x) {
+    /* The limit is taken on the bits, since GCC would make a branch of one on the numbers. */
+    const real lowest = -EXPONENT_BIAS;
+    real_bits given, most;
+    memcpy(&given, &x, sizeof x);
+    memcpy(&most, &lowest, sizeof x);
+    given = given < most ? given : most;
+    memcpy(&x, &given, sizeof x);
+    const int32_t biased = (int32_t)(x + (EXPONENT_BIAS + 0.5f));
+    const real r = x - (real)(biased - EXPONENT_BIAS);
+    const real_bits bits = (real_bits)biased << MANTISSA_BITS;
+    real power, value;
+    memcpy(&power, &bits, sizeof power);
+    value = 0.00958285f;
+    value = value * r + 0.05590642f;
+    value = value * r + 0.24024099f;
+    value = value * r + 0.6931242f;
+    value = value * r + 1.0f;
+    return value * power;
+}
+
+/* Decayed traces and distant features pass through the denormal range, which is slow on x86.
+ * Each call flushes them to zero there, and puts the caller's mode back. */
+#define FLUSH_DENORMALS 0x8040
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+static inline unsigned float_mode(void) { return _mm_getcsr(); }
+static inline void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+#else
+static inline unsigned float_mode(void) { return 0; }
+static inline void set_float_mode(unsigned mode) { (void)mode; }
+#endif
+
+/* ---- the settings, and the constants of the rule ---- */
+
+#undef HUGE /* an old name in some math.h */
+#define ACTIONS 3
+#define ADDITIVE 0.055f
+#define ADVANTAGE 0.0422f /* the step on advantages, as a share of that on the value */
+#define ALPHA 0.73f
+#define ALPHA_TIME 551000.0f /* the slow rates fade with this as well as with beta_time */
+#define ATTENTION_RATE 0.0006f
+#define AVERAGING 0.0694f
+#define AVERAGING_LIMIT 16300.0f /* the longest window, in updates */
+#define BASELINE_TIME 5000.0f /* the window of the mean reward, in updates */
+#define BETA 0.732f
+#define BETA_TIME 60000.0f
+#define CAPACITY 256
+#define ENDLESS 1e+30f /* stands for infinity */
+#define EPSILON 0.0607f
+#define EPSILON_FLOOR 0.0112f /* as a share of the first epsilon */
+#define EPSILON_TIME 870.0f
+#define ERROR_RATE 0.018f /* of the running mean of |TD error|, which temperature is in */
+#define EXTREME 100.0f /* ranges outside, beyond which a reading must persist for long to be believed */
+#define FAR 1e+30f /* the spacing of a centre with no neighbour */
+#define FIXED 64
+#define GAMMA 0.996f
+#define HAT_SLOPE 6.6f /* 1 over a hat's half-width, in ranges */
+#define HEADS 3 /* rows of weights */
+#define HUGE 1e+36f /* readings are clipped here */
+#define IMITATION_RATE 0.5f
+#define KNOTS 16 /* features for each sensor: 15 hats and a line */
+#define LAM 0.88f
+#define LINE 4.0f /* the slope of the straight line, in heights of a hat */
+#define LOG2_E 1.442695f
+#define MARGIN 1.0f /* in mean TD errors, or in mean rewards if those are smaller */
+#define MATURITY 150000.0f /* schedules stop falling here, so that an old agent still follows a plant */
+#define MAX_ERROR 1e+12f /* in reward units; with bounded errors the weights cannot overflow */
+#define MAX_HOLD 50.0f
+#define MAX_MOVE 0.05f /* of a sensor's relevance in one update */
+#define MIN_RADIUS 0.0407f
+#define PROJECTION 1e+08f
+#define QUERY_SLOT 2 /* slots 0 and 1 alternate between the last state and the next */
+#define RADIUS_BOOST 0.304f
+#define RADIUS_GROWTH 0.000588f /* each time that a full dictionary meets a novel state */
+#define RADIUS_RELAX 1.52e-05f /* each update */
+#define RADIUS_TIME 5000.0f
+#define REACH 1.5f /* positions are clipped one range beyond each end */
+#define REDUNDANCY 0.727f /* a centre gives way if its squared spacing is under this share of the newcomer's */
+#define REFRESH_PERIOD 4 /* steps between refreshes of one centre's spacing */
+#define RELEVANCE_FLOOR 0.02f
+#define RELEVANCE_PULL 0.00743f /* towards 1, so that a sensor that was written off can come back */
+#define RELEVANCE_TILT 0.2f /* rises outweigh falls by this, so a sensor that has no effect either way sinks */
+#define RESIDUAL 0.65f /* the weight of the next state in the gradient; the paper has 1 */
+#define REWARD_LEAP 16.0f /* a reward is clipped to this many times the largest so far, and then is the largest */
+#define SENSORS 4
+#define SHARPNESS 1.6f
+#define STUCK 10000.0f /* ranges outside, beyond which a reading that never changes is taken for a failed sensor */
+#define TEMPERATURE 0.3f
+#define TERMINAL_LEAP 1024.0f /* likewise, for one that ends an episode */
+#define TERMINATED 16
+#define TINY 1e-36f /* a range narrower than this is none */
+#define TRACE_CUT 0.175f /* of the trace, after the least likely action; Watkins has 1 */
+#define TRUNCATED 32
+#define UNIT_SLACK 1024.0f /* rewards may grow this much before the weights are rescaled */
+#define VISIT_CAP 0.676f /* how much of a state's remaining trace is taken off its new one */
+#define WIDTH 6.0f
+#define WILD_REWARD 10000.0f /* times the largest so far */
+static const real knots_table[16] = {
+    -0.5f, -0.42857143f, -0.35714287f, -0.2857143f, -0.21428572f, -0.14285715f, -0.071428575f, 0.0f, 0.071428575f,
+    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 0.0f
+};
+
+/* ---- glitches: evidence that readings far outside their range are real ---- */
+
+/* Let an ordinary reading wear down the evidence on channel k. */
+static void forgive(state *s, int32_t k, real span) {
+    if (s->strikes[k] > 0.0f && span > 0.0f)
+        s->strikes[k] = maximum(s->strikes[k] - (s->suspect[k] > EXTREME * span ? 0.25f : 1.0f / 256.0f), 0.0f);
+}
+
+/* Count a wild reading on channel k. Once they persist, return the least excess; else 0. */
+static real confirm(state *s, int32_t k, real excess, real span) {
+    const bool stuck = s->strikes[k] > 0.0f && excess == s->suspect[k] && excess > STUCK * span && span > 0.0f;
+    s->suspect[k] = s->strikes[k] > 0.0f ? minimum(s->suspect[k], excess) : excess;
+    s->strikes[k] += stuck && s->steps > 1000 ? 1.0f / 64.0f : 1.0f;
+    real needed = minimum((real)(2 + s->steps / 200), 8.0f);
+    if (s->suspect[k] > EXTREME * span) needed = span > 0.0f ? minimum((real)(2 + s->steps / 10), 1000.0f) : 2.0f;
+    if (s->strikes[k] < needed) return 0.0f;
+    s->strikes[k] = 0.0f;
+    return s->suspect[k];
+}
+
+/* ---- additive: features that see one sensor each ---- */
+
+/* For each sensor alone, overlapping hats across its range, and then a straight line. */
+static void additive_features(state *s, int32_t slot) {
+    real *phi = s->phi[slot];
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real x = s->position[slot][k];
+        const real height = s->inverse_span[k] > 0.0f ? ADDITIVE * s->relevance[k] : 0.0f;
+        EACH_OF(l, 16) phi[KNOTS * k + l] = maximum(height * (1.0f - HAT_SLOPE * magnitude(x - knots_table[l])), 0.0f);
+        phi[KNOTS * k + KNOTS - 1] = height * LINE * x;
+    }
+}
+
+/* ---- rows: arithmetic on padded rows ---- */
+
+static inline void scale(real *y, real factor, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = factor * y[i + l];
+}
+
+/* The dot product. One of the rows must be 0 from `length` on. */
+static inline real dot(const real *x, const real *y, int32_t length) {
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) sums[l] += x[i + l] * y[i + l];
+    return total(sums);
+}
+
+/* y = keep * y + gain * x. */
+static inline void blend(real *y, real keep, real gain, const real *x, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = keep * y[i + l] + gain * x[i + l];
+}
+
+/* Copy exactly `length` numbers, so these rows need no padding. */
+static inline void copy(real *target, const real *source_, int32_t length) {
+    for (int32_t k = 0; k < length; k++) target[k] = source_[k];
+}
+
+/* ---- features: from a position to its features ---- */
+
+/* One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
+ *
+ * Return the top score, and leave the least squared distance in `nearest`. */
+static real measure(state *s, int32_t slot) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->metric[k] = s->relevance[k];
+        s->point[k] = s->relevance[k] * s->position[slot][k];
+    }
+    real *scores = s->attention[slot];
+    real *phi = s->phi[slot] + FIXED;
+    real nearest[LANES];
+    real top[LANES];
+    EACH_LANE(l) {
+        nearest[l] = ENDLESS;
+        top[l] = -ENDLESS;
+    }
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real distance2[LANES];
+        real score[LANES];
+        EACH_LANE(l) {
+            distance2[l] = s->vacant[i + l];
+            score[l] = 0.0f - distance2[l];
+        }
+        for (int32_t k = 0; k < SENSORS; k++) {
+            EACH_LANE(l) {
+                const real d = s->point[k] - s->metric[k] * s->centers[k][i + l];
+                score[l] += s->slope[k] * magnitude(d);
+                distance2[l] += d * d;
+            }
+        }
+        EACH_LANE(l) {
+            phi[i + l] = distance2[l];
+            scores[i + l] = score[l];
+            nearest[l] = minimum(nearest[l], distance2[l]);
+            top[l] = maximum(top[l], score[l]);
+        }
+    }
+    s->nearest = least(nearest);
+    return greatest(top);
+}
+
+/* a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total. */
+static void attend(state *s, int32_t slot, real sigma, real top) {
+    real *a = s->attention[slot];
+    real *phi = s->phi[slot] + FIXED;
+    const real falloff = -0.5f * LOG2_E / (sigma * sigma);
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
+        EACH_LANE(l) {
+            const real weight = power_of_two(a[i + l] - top);
+            a[i + l] = weight;
+            phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
+            sums[l] += weight;
+        }
+    }
+    s->attention_total[slot] = maximum(total(sums), 1.0f);
+    scale(phi, 1.0f / s->attention_total[slot], s->n);
+}
+
+/* Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines. */
+static void attentive_features(state *s, int32_t slot) {
+    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = LOG2_E * (-SHARPNESS / s->radius);
+    attend(s, slot, WIDTH * s->radius, measure(s, slot));
+}
+
+/* ---- averaging: the running mean of the fast weights, which queries answer from ---- */
+
+static void rescale_means(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_mean[head], factor, FIXED + s->n);
+}
+
+/* Bring the mean up to date. Once its window is long, steps can be skipped. */
+static void average_weights(state *s) {
+    const real window = 1.0f + minimum(AVERAGING * (real)s->steps, AVERAGING_LIMIT);
+    const int32_t period = window >= 128.0f ? 16 : 1;
+    if ((s->steps & (period - 1)) == 0) {
+        const real share = (real)period / window;
+        for (int32_t head = 0; head < HEADS; head++)
+            blend(s->theta_mean[head], 1.0f - share, share, s->theta[head], FIXED + s->n);
+    }
+}
+
+static void inherit_means(state *s, int32_t j, int32_t slot, int32_t known) {
+    for (int32_t head = 0; head < HEADS; head++)
+        s->theta_mean[head][FIXED + j] = dot(s->theta_mean[head] + FIXED, s->phi[slot] + FIXED, known);
+}
+
+/* ---- schedule: step sizes and exploration, as functions of the number of updates so far ---- */
+
+/* 1 at first, and a half after `time` updates. It stops falling at maturity, to keep adapting. */
+static real fade(const state *s, real time) {
+    return time / (time + minimum((real)s->steps, MATURITY));
+}
+
+static real fast_rate(const state *s) {
+    return BETA * fade(s, BETA_TIME);
+}
+
+/* The slow timescale takes every second transition, which learns as well as all.
+ *
+ * The phase flips now and then, so that a plant with a period of two still shows it every state. */
+static bool slow_turn(const state *s) {
+    return ((s->steps + (s->steps >> 6)) & 1) == 0;
+}
+
+/* The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0. */
+static real slow_fade(const state *s) {
+    return fade(s, BETA_TIME) * fade(s, ALPHA_TIME);
+}
+
+static real exploration_rate(const state *s) {
+    return EPSILON * (EPSILON_FLOOR + (1.0f - EPSILON_FLOOR) * fade(s, EPSILON_TIME));
+}
+
+/* ---- td: the fast timescale ---- */
+
+static void clear_traces(state *s) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->trace[head], 0.0f, FIXED + s->n);
+}
+
+/* q = weights . phi, for every head. */
+static void evaluate(state *s, real (*weights)[320], int32_t slot) {
+    for (int32_t head = 0; head < HEADS; head++) s->q[head] = dot(weights[head], s->phi[slot], FIXED + s->n);
+}
+
+static void rescale_values(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta[head], factor, FIXED + s->n);
+}
+
+/* The products of the last state's features with the action's weights, its trace, and themselves. */
+static void recall(const state *s, int32_t action, real *value_out, real *visits_out, real *norm2_out) {
+    const real *phi = s->phi[s->slot];
+    real values[LANES];
+    real visits[LANES];
+    real squares[LANES];
+    EACH_LANE(l) {
+        values[l] = 0.0f;
+        visits[l] = 0.0f;
+        squares[l] = 0.0f;
+    }
+    for (int32_t i = 0; i < FIXED + s->n; i += LANES) {
+        EACH_LANE(l) {
+            const real here = phi[i + l];
+            values[l] += here * s->theta[action][i + l];
+            visits[l] += here * s->trace[action][i + l];
+            squares[l] += here * here;
+        }
+    }
+    *value_out = total(values);
+    *visits_out = total(visits);
+    *norm2_out = total(squares);
+}
+
+/* gamma lambda, and less after an action that the policy seldom takes. */
+static real trace_decay(const state *s, int32_t action) {
+    const real *policy = s->policy[s->slot];
+    real likeliest = 0.0f;
+    for (int32_t head = 0; head < HEADS; head++) likeliest = maximum(likeliest, policy[head]);
+    const real surprise = likeliest > 0.0f ? 1.0f - policy[action] / likeliest : 0.0f;
+    return GAMMA * LAM * (1.0f - TRACE_CUT * surprise);
+}
+
+/* Q(lambda) with the step split in two: a state's value, and its actions' advantages.
+ *
+ * All actions share the first part. The second follows 1[b = action] - policy(b), which averages
+ * to 0, so that an error in the state's value does not leak into the choice between actions. */
+static void advantage_update(state *s, int32_t action, real error, real visits, real norm2) {
+    const real *phi = s->phi[s->slot];
+    const int32_t length = FIXED + s->n;
+    const real decay = trace_decay(s, action);
+    const real inverse = 1.0f / (norm2 + 1e-06f);
+    const real shared = maximum(1.0f - VISIT_CAP * decay * visits, 0.0f);
+    const real step = fast_rate(s) * error;
+    for (int32_t head = 0; head < HEADS; head++) {
+        const real gain = inverse * (shared + ADVANTAGE * ((real)(head == action) - s->policy[s->slot][head]));
+        real *theta = s->theta[head];
+        real *trace = s->trace[head];
+        for (int32_t i = 0; i < length; i += LANES) {
+            EACH_LANE(l) {
+                const real z = decay * trace[i + l] + gain * phi[i + l];
+                trace[i + l] = z;
+                theta[i + l] = theta[i + l] + step * z;
+            }
+        }
+    }
+}
+
+static void inherit_values(state *s, int32_t j, int32_t slot, int32_t known) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        s->theta[head][FIXED + j] = dot(s->theta[head] + FIXED, s->phi[slot] + FIXED, known);
+        s->trace[head][FIXED + j] = 0.0f;
+    }
+}
+
+/* ---- attention: the slow timescale, which learns where to attend ---- */
+
+static void rescale_slow_values(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
+    s->gradient_power = 0.0f;
+}
+
+/* The slow values of the last state and the next, and the sum of both states' squared features. */
+static void slow_values(const state *s, int32_t head, int32_t next_head, real *value_out, real *next_value_out, real *norm2_out) {
+    const real *phi = s->phi[s->slot] + FIXED;
+    const real *next_phi = s->phi[1 - s->slot] + FIXED;
+    real values[LANES];
+    real next_values[LANES];
+    real squares[LANES];
+    EACH_LANE(l) {
+        values[l] = 0.0f;
+        next_values[l] = 0.0f;
+        squares[l] = 0.0f;
+    }
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        EACH_LANE(l) {
+            const real here = phi[i + l];
+            const real there = next_phi[i + l];
+            values[l] += s->theta_bar[head][i + l] * here;
+            next_values[l] += s->theta_bar[next_head][i + l] * there;
+            squares[l] += here * here + there * there;
+        }
+    }
+    *value_out = total(values);
+    *next_value_out = total(next_values);
+    *norm2_out = total(squares);
+}
+
+/* theta_bar += step (phi - g phi'). The same pass leaves theta_bar_i phi_i - V a_i in `pull`. */
+static void descend(state *s, int32_t head, int32_t next_head, real value, real next_value, real g, real step) {
+    const int32_t old = s->slot;
+    const int32_t new = 1 - s->slot;
+    const real *phi = s->phi[old] + FIXED;
+    const real *next_phi = s->phi[new] + FIXED;
+    real *weights = s->theta_bar[head];
+    real *next_weights = s->theta_bar[next_head];
+    value = value / s->attention_total[old];
+    next_value = g * (next_value / s->attention_total[new]);
+    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
+        EACH_LANE(l) {
+            const real here = phi[i + l];
+            const real there = g * next_phi[i + l];
+            const real weight = weights[i + l];
+            s->pull[0][i + l] = weight * here - value * s->attention[old][i + l];
+            s->pull[1][i + l] = next_weights[i + l] * there - next_value * s->attention[new][i + l];
+            weights[i + l] = weight + step * here;
+            next_weights[i + l] = next_weights[i + l] - step * there;
+        }
+    }
+}
+
+/* grad V(s) - g grad V(s'), in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i. */
+static void attention_gradient(state *s) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real x = s->position[s->slot][k];
+        const real next_x = s->position[1 - s->slot][k];
+        real sums[LANES];
+        EACH_LANE(l) sums[l] = 0.0f;
+        for (int32_t i = 0; i < s->n; i += LANES) {
+            EACH_LANE(l) {
+                const real center = s->centers[k][i + l];
+                sums[l] += s->pull[0][i + l] * magnitude(x - center);
+                sums[l] -= s->pull[1][i + l] * magnitude(next_x - center);
+            }
+        }
+        s->gradient[k] = total(sums);
+    }
+}
+
+/* 1 over the running RMS of the gradient, which makes a slow step blind to the rewards' scale. */
+static real normalised_rate(state *s, real power) {
+    const real share = s->gradient_power > 0.0f ? maximum(0.001f, 1.0f / (real)(s->steps + 1)) : 1.0f;
+    s->gradient_power += share * (minimum(power, HUGE) - s->gradient_power);
+    return 1.0f / sqrtf(s->gradient_power + 1e-30f);
+}
+
+/* Follow the gradient in the logarithm of each relevance, and keep their mean at 1. */
+static void move_relevance(state *s, real error, real rate) {
+    real power = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->gradient[k] *= -error * s->relevance[k];
+        power += s->gradient[k] * s->gradient[k];
+    }
+    const real step = rate * normalised_rate(s, power / (real)SENSORS);
+    real summed = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real tilted = s->gradient[k] + RELEVANCE_TILT * magnitude(s->gradient[k]);
+        const real u = s->relevance[k];
+        const real move = clip(step * tilted, MAX_MOVE);
+        /* The small terms meet first: alone, the pull would be rounded away in float32. */
+        s->relevance[k] = maximum(u + (u * move + rate * RELEVANCE_PULL * (1.0f - u)), RELEVANCE_FLOOR);
+        summed += s->relevance[k];
+    }
+    const real inverse_mean = (real)SENSORS / summed;
+    for (int32_t k = 0; k < SENSORS; k++) s->relevance[k] *= inverse_mean;
+}
+
+/* Put the slow weights back in their ball, beside parameters whose squares sum to `others`. Return the factor. */
+static real project(state *s, real others) {
+    real squares = others;
+    real factor = 1.0f;
+    for (int32_t head = 0; head < HEADS; head++) squares += dot(s->theta_bar[head], s->theta_bar[head], s->n);
+    s->slow_norm = sqrtf(squares);
+    if (s->slow_norm > PROJECTION) {
+        factor = PROJECTION / s->slow_norm;
+        s->slow_norm = PROJECTION;
+        for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
+    }
+    return factor;
+}
+
+/* Descend the squared TD error of the slow values, in theta_bar and in the relevance of sensors. */
+static void slow_update(state *s, int32_t head, int32_t next_head, real reward, real discount, real rho) {
+    real value;
+    real next_value;
+    real norm2;
+    slow_values(s, head, next_head, &value, &next_value, &norm2);
+    const real error = rho * (reward + discount * next_value - value);
+    const real faded = slow_fade(s);
+    const real g = discount * RESIDUAL;
+    const real step = ALPHA * faded * error / (norm2 + 1e-06f);
+    descend(s, head, next_head, value, next_value, g, step);
+    if (s->n > 1) { /* one centre has no gradient */
+        attention_gradient(s);
+        move_relevance(s, error, ATTENTION_RATE * faded);
+    }
+    /* By the triangle inequality, so the norm itself is seldom needed. Relevance has bounds of its own. */
+    s->slow_norm += magnitude(step) * (1.0f + norm2);
+    if (s->slow_norm > PROJECTION) project(s, 0.0f);
+}
+
+static void inherit_slow_values(state *s, int32_t j, int32_t slot, int32_t known) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        s->theta_bar[head][j] = dot(s->theta_bar[head], s->phi[slot] + FIXED, known);
+        s->slow_norm += magnitude(s->theta_bar[head][j]);
+    }
+}
+
+/* ---- dictionary: the dictionary ---- */
+
+static void shift_centers(state *s, int32_t k, real factor, real shift) {
+    for (int32_t i = 0; i < s->n; i++) s->centers[k][i] = factor * s->centers[k][i] + shift;
+}
+
+/* Find centre j's squared distance to its nearest neighbour, in O(nm). */
+static void refresh_spacing(state *s, int32_t j) {
+    real nearest[LANES];
+    EACH_LANE(l) nearest[l] = FAR;
+    s->vacant[j] = ENDLESS;
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real distance2[LANES];
+        EACH_LANE(l) distance2[l] = s->vacant[i + l];
+        for (int32_t k = 0; k < SENSORS; k++) {
+            EACH_LANE(l) {
+                const real d = s->relevance[k] * (s->centers[k][j] - s->centers[k][i + l]);
+                distance2[l] += d * d;
+            }
+        }
+        EACH_LANE(l) nearest[l] = minimum(nearest[l], distance2[l]);
+    }
+    s->vacant[j] = 0.0f;
+    s->spacing[j] = least(nearest);
+}
+
+/* Let the radius sink towards its floor, and keep spacings true as ranges and relevance move. */
+static void upkeep(state *s) {
+    const real lowest = MIN_RADIUS * (1.0f + RADIUS_BOOST * fade(s, RADIUS_TIME));
+    /* As a difference, since float32 would round 1 - radius_relax coarsely. */
+    s->radius = maximum(s->radius - s->radius * RADIUS_RELAX, lowest);
+    if (s->n && s->steps % REFRESH_PERIOD == 0) refresh_spacing(s, (int32_t)(s->steps / REFRESH_PERIOD % s->n));
+}
+
+/* MNC is a threshold on the distance to the nearest centre, which `encode` has found. */
+static bool is_novel(const state *s) {
+    return s->nearest > s->radius * s->radius;
+}
+
+/* The first of the centres with the smallest spacing. */
+static int32_t most_redundant(const state *s) {
+    real smallest = ENDLESS;
+    int32_t j = 0;
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real spacings[LANES];
+        EACH_LANE(l) spacings[l] = s->spacing[i + l] + s->vacant[i + l];
+        const real spacing = least(spacings);
+        if (spacing < smallest) {
+            smallest = spacing;
+            j = i;
+        }
+    }
+    while (j < s->n - 1 && s->spacing[j] > smallest) j += 1;
+    return j;
+}
+
+/* The position in `slot` becomes centre j. It inherits what the first `known` centres estimate there. */
+static void placed(state *s, int32_t j, int32_t slot, int32_t known) {
+    inherit_values(s, j, slot, known);
+    inherit_means(s, j, slot, known);
+    inherit_slow_values(s, j, slot, known);
+}
+
+/* Make the position in `slot` centre j. */
+static void place(state *s, int32_t j, int32_t slot, int32_t known) {
+    placed(s, j, slot, known);
+    for (int32_t k = 0; k < SENSORS; k++) s->centers[k][j] = s->position[slot][k];
+    s->n += j == s->n;
+    refresh_spacing(s, j);
+}
+
+/* Find a place for the novel position in `slot`, if one is free or redundant. Return whether one was. */
+static bool admit(state *s, int32_t slot, int32_t known) {
+    int32_t j = s->n;
+    if (j >= CAPACITY) {
+        /* A full dictionary that still meets novel states is too fine for its capacity. */
+        s->radius *= 1.0f + RADIUS_GROWTH;
+        j = most_redundant(s);
+        refresh_spacing(s, j);
+        if (s->spacing[j] > REDUNDANCY * s->nearest) return false;
+    }
+    place(s, j, slot, known);
+    return true;
+}
+
+static void mark_centers(state *s) {
+    for (int32_t i = 0; i < s->n; i++) s->vacant[i] = 0.0f;
+}
+
+/* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
+
+/* Stretch sensor k's range to hold x, and keep every position at the reading where it was. */
+static void widen(state *s, int32_t k, real x) {
+    const real low = s->low[k];
+    const real before = s->high[k] - s->low[k];
+    s->low[k] = minimum(s->low[k], x);
+    s->high[k] = maximum(s->high[k], x);
+    const real span = s->high[k] - s->low[k];
+    if (span > TINY) {
+        const real factor = before / span;
+        const real shift = (x < low ? 0.5f : -0.5f) * (1.0f - factor);
+        s->position[s->slot][k] = factor * s->position[s->slot][k] + shift;
+        s->middle[k] = 0.5f * s->low[k] + 0.5f * s->high[k];
+        s->inverse_span[k] = 1.0f / span;
+        shift_centers(s, k, factor, shift);
+    }
+}
+
+/* Take a reading into the ranges. Return whether it looks like a glitch. */
+static bool track_ranges(state *s, const real *reading) {
+    bool wild = false;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        real x = clip(reading[k], HUGE);
+        const real low = s->low[k];
+        const real high = s->high[k];
+        const real excess = maximum(low - x, x - high);
+        const real span = high - low;
+        if (s->readings_seen < 3) {
+            /* A range starts at the median of three readings, since any one may be a glitch. */
+            if (s->readings_seen == 1) {
+                s->low[k] = minimum(low, x);
+                s->high[k] = maximum(high, x);
+            } else {
+                x = s->readings_seen ? minimum(maximum(x, low), high) : x;
+                s->low[k] = x;
+                s->high[k] = x;
+                s->middle[k] = x;
+            }
+            continue;
+        }
+        if (excess <= span) {
+            forgive(s, k, span);
+        } else {
+            const real believed = confirm(s, k, excess, span);
+            if (span > 0.0f && excess > 2.0f * believed + span) wild = true;
+            if (believed < excess) x = x > high ? high + believed : low - believed;
+        }
+        if (x < low || x > high) widen(s, k, x);
+    }
+    s->readings_seen += s->readings_seen < 3;
+    return wild;
+}
+
+/* reading - middle, by way of the range's end, which was itself a reading.
+ *
+ * Under a large offset, a float32 cannot hold the middle finely enough. */
+static real from_middle(const state *s, int32_t k, real reading) {
+    const real x = clip(reading, HUGE);
+    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
+    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
+}
+
+/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
+static void locate(state *s, int32_t slot, const real *reading) {
+    for (int32_t k = 0; k < SENSORS; k++)
+        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
+}
+
+/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
+static real overshoot(const state *s, const real *reading) {
+    real most = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = magnitude(from_middle(s, k, reading[k]));
+        if (offset > 0.0f)
+            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
+    }
+    return minimum(most, 1e+06f);
+}
+
+/* ---- imitation: learning to prefer the actions of another controller ---- */
+
+/* Raise the action that was taken in the last state above its best rival, by a margin. */
+static void imitate(state *s, int32_t action) {
+    const real *phi = s->phi[s->slot];
+    const int32_t length = FIXED + s->n;
+    int32_t rival = action;
+    real shortfall = 0.0f;
+    /* Imitating adds to the TD errors, so a margin that followed them alone could grow without end. */
+    const real unit = maximum(minimum(s->mean_error, magnitude(s->mean_reward)), 0.01f);
+    const real needed = dot(s->theta[action], phi, length) - MARGIN * unit;
+    for (int32_t head = 0; head < HEADS; head++) {
+        const real excess = dot(s->theta[head], phi, length) - needed;
+        if (head != action && excess > shortfall) {
+            rival = head;
+            shortfall = excess;
+        }
+    }
+    const real step = IMITATION_RATE * minimum(shortfall, 1e+12f) / (dot(phi, phi, length) + 1e-06f);
+    blend(s->theta[action], 1.0f, step, phi, length);
+    blend(s->theta[rival], 1.0f, -step, phi, length);
+}
+
+/* ---- rng: random numbers from SplitMix64, whose whole state is one word of the learner ---- */
+
+/* Scramble an unsigned 64-bit number. */
+static inline uint64_t mix(uint64_t z) {
+    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return z ^ (z >> 31);
+}
+
+/* A number in (0, 1), with 23 random bits so that float32 holds it exactly. */
+static real uniform(state *s) {
+    s->rng = s->rng + UINT64_C(0x9e3779b97f4a7c15);
+    return ((real)(int32_t)(mix(s->rng) >> 41) + 0.5f) / 8.388608e+06f;
+}
+
+/* ---- policy: from action values to an action ---- */
+
+static void rescale_error(state *s, real factor) {
+    s->mean_error *= factor;
+}
+
+static bool allowed(const state *s, int32_t action) {
+    return !s->masked || s->mask[action] != 0.0f;
+}
+
+/* The first of the allowed actions with the highest q. */
+static int32_t greedy(const state *s) {
+    int32_t best = 0;
+    for (int32_t action = 1; action < ACTIONS; action++) {
+        if (allowed(s, action) && (s->q[action] > s->q[best] || !allowed(s, best))) best = action;
+    }
+    return best;
+}
+
+static void track_error(state *s, real error) {
+    s->mean_error += maximum(ERROR_RATE, 1.0f / (real)(s->steps + 1)) * (magnitude(error) - s->mean_error);
+}
+
+/* The chance of each action: a softmax of q, mixed with a uniform choice. */
+static void soften(state *s, int32_t slot, real epsilon) {
+    real *policy = s->policy[slot];
+    const int32_t best = greedy(s);
+    const real coldness = 1.0f / (TEMPERATURE * s->mean_error + 1e-30f);
+    real summed = 0.0f;
+    real count = 0.0f;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        policy[action] = action == best ? 1.0f : 0.0f;
+        if (allowed(s, action)) {
+            if (action != best) policy[action] = expf(maximum((s->q[action] - s->q[best]) * coldness, -80.0f));
+            summed += policy[action];
+            count += 1.0f;
+        }
+    }
+    const real share = (1.0f - epsilon) / summed;
+    const real lowest = epsilon / count;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (allowed(s, action)) policy[action] = share * policy[action] + lowest;
+    }
+}
+
+/* An action from the last state's policy. */
+static int32_t draw(state *s) {
+    const real *policy = s->policy[s->slot];
+    real left = uniform(s);
+    int32_t chosen = 0;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (policy[action] > 0.0f && left > 0.0f) {
+            chosen = action;
+            left -= policy[action];
+        }
+    }
+    return chosen;
+}
+
+/* Draw from the last state's policy, or go on repeating an earlier draw.
+ *
+ * A run of one action reaches states that dithering never does. The length of a run has a heavy
+ * tail, as in Dabney and others' temporally extended epsilon-greedy. */
+static int32_t explore(state *s) {
+    if (s->hold > 0 && s->action >= 0 && allowed(s, s->action)) {
+        s->hold -= 1;
+        return s->action;
+    }
+    s->hold = 0;
+    const int32_t chosen = draw(s);
+    if (uniform(s) < exploration_rate(s)) s->hold = (int32_t)minimum(1.0f / sqrtf(uniform(s)) - 1.0f, MAX_HOLD);
+    return chosen;
+}
+
+/* ---- rewards: the scale of rewards, found from the data, and the baseline that values are measured from ---- */
+
+/* The reward unit has changed: whatever is kept in it must be multiplied by `factor`. */
+static void rescaled(state *s, real factor) {
+    rescale_values(s, factor);
+    rescale_means(s, factor);
+    rescale_slow_values(s, factor);
+    rescale_error(s, factor);
+}
+
+static void change_unit(state *s, real unit) {
+    const real factor = s->reward_unit / unit;
+    s->mean_reward *= factor;
+    s->baseline *= factor;
+    s->reward_unit = unit;
+    rescaled(s, factor);
+}
+
+/* Take a reward into the scale. Return whether it looks like a glitch. */
+static bool track_reward(state *s, real reward, bool terminated) {
+    const real size = minimum(magnitude(reward), HUGE);
+    real peak = s->reward_peak;
+    const int32_t k = SENSORS;
+    if (size > TINY && s->rewards_seen < 2) {
+        s->rewards_seen += 1;
+        /* If the first reward dwarfs the second, it stays in the weights as one of ordinary size. */
+        if (s->rewards_seen == 1 || size * TERMINAL_LEAP < peak) {
+            s->reward_unit = size;
+            s->reward_peak = size;
+            peak = size;
+        }
+    }
+    real believed = 0;
+    if (size <= WILD_REWARD * peak || size <= TINY) {
+        forgive(s, k, peak);
+        believed = minimum(size, (terminated ? TERMINAL_LEAP : REWARD_LEAP) * peak);
+        if (terminated) s->terminal_strikes *= 0.97f;
+    } else {
+        believed = confirm(s, k, size, peak);
+        /* A huge reward that comes only as episodes end is the task's own. */
+        s->terminal_strikes = terminated ? s->terminal_strikes + 1.0f : -3.0f;
+        if (s->terminal_strikes > 1.5f) believed = size;
+    }
+    if (believed > peak && believed > TINY) {
+        s->reward_peak = believed;
+        if (believed > UNIT_SLACK * s->reward_unit) change_unit(s, believed);
+    }
+    const bool wild = size > maximum(WILD_REWARD * s->reward_peak, TINY);
+    s->glitches += wild;
+    return wild;
+}
+
+/* Measure values from the constant that fits them best, if that is a gain.
+ *
+ * Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
+ * look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays. */
+static void track_baseline(state *s, real reward, real discount) {
+    const real share = 1.0f / (1.0f + minimum((real)s->steps, BASELINE_TIME));
+    s->mean_reward += share * (reward - s->mean_reward);
+    s->mean_stop += share * (1.0f - discount - s->mean_stop);
+    s->baseline = maximum(s->mean_reward, 0.0f) / maximum(s->mean_stop, 0.001f);
+}
+
+/* ---- default: agent's default rule, from one transition to the next action ---- */
+
+static void encode_position(state *s, int32_t slot) {
+    additive_features(s, slot);
+    attentive_features(s, slot);
+}
+
+/* Learn from the step between the two slots. Leave its TD error in `result`. */
+static void learn(state *s, int32_t action, real reward, bool terminated, bool wild) {
+    if (s->learning && track_reward(s, reward, terminated)) wild = true;
+    evaluate(s, s->theta, 1 - s->slot);
+    const int32_t best = greedy(s);
+    const real discount = terminated ? 0.0f : GAMMA;
+    real value;
+    real visits;
+    real norm2;
+    recall(s, action, &value, &visits, &norm2);
+    /* The baseline is taken out before the values meet it, since it can dwarf them. */
+    const real drift = (discount - 1.0f) * s->baseline;
+    const real change = discount * s->q[best] - value;
+    s->result = reward + (drift + change) * s->reward_unit;
+    if (wild || !s->learning) {
+        clear_traces(s);
+        return;
+    }
+    reward = clip(reward, s->reward_peak) / s->reward_unit;
+    const real error = clip(reward + drift + change, MAX_ERROR);
+    advantage_update(s, action, error, visits, norm2);
+    if (s->n && slow_turn(s)) slow_update(s, action, best, reward + drift, discount, 1.0f);
+    if (s->imitating) imitate(s, action);
+    track_error(s, error);
+    track_baseline(s, reward, discount);
+    s->steps += 1;
+    average_weights(s);
+    upkeep(s);
+}
+
+static bool offer_position(state *s, int32_t slot) {
+    return is_novel(s) && admit(s, slot, s->n);
+}
+
+/* The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing. */
+static int32_t query(state *s, const real *reading) {
+    locate(s, QUERY_SLOT, reading);
+    encode_position(s, QUERY_SLOT);
+    evaluate(s, s->theta_mean, QUERY_SLOT);
+    return greedy(s);
+}
+
+/* After a query: the value of an action, in the rewards' own units. */
+static real action_value(const state *s, int32_t action) {
+    return (s->q[action] + s->baseline) * s->reward_unit;
+}
+
+/* After a query: how far the reading is from the nearest centre, in spacings. */
+static real novelty(const state *s, const real *reading) {
+    return (sqrtf(s->nearest) + overshoot(s, reading)) / s->radius;
+}
+
+/* ---- episode: where the agent is in its episode ---- */
+
+/* The next state becomes the last. */
+static void settle(state *s, const real *reading, bool wild, int32_t flags) {
+    copy(s->last_reading, reading, SENSORS);
+    s->slot = 1 - s->slot;
+    s->wild = wild;
+    s->chained = !(flags & (TERMINATED | TRUNCATED));
+    s->glitches += wild;
+    if (!s->chained) clear_traces(s);
+}
+
+/* Await the outcome of `action` in the last state. */
+static int32_t commit(state *s, int32_t action) {
+    s->action = action;
+    copy(s->action_reading, s->last_reading, SENSORS);
+    return action;
+}
+
+/* ---- default: agent's default rule, from one transition to the next action ---- */
+
+/* Make `reading` the last state. If `action` is not -1, learn from the step that led here. */
+static int32_t observe(state *s, const real *reading, int32_t action, real reward, int32_t flags) {
+    const int32_t slot = 1 - s->slot;
+    const bool terminated = (flags & TERMINATED) != 0;
+    const bool wild = s->learning && track_ranges(s, reading);
+    locate(s, slot, reading);
+    encode_position(s, slot);
+    if (action < 0) {
+        clear_traces(s);
+        evaluate(s, s->theta, slot);
+    } else {
+        /* The value of a terminal state is known, however wild its reading. */
+        learn(s, action, reward, terminated, s->wild || (wild && !terminated));
+    }
+    if (s->learning && !wild && !terminated && offer_position(s, slot)) encode_position(s, slot);
+    soften(s, slot, exploration_rate(s));
+    settle(s, reading, wild, flags);
+    return 0;
+}
+
+/* Pick the action for the last state, and await its outcome. */
+static int32_t choose(state *s) {
+    if (s->exploring) return commit(s, explore(s));
+    evaluate(s, s->theta_mean, s->slot);
+    s->hold = 0;
+    return commit(s, greedy(s));
+}
+
+/* Begin an episode, and return its first action. */
+static int32_t begin(state *s, const real *reading) {
+    s->hold = 0;
+    observe(s, reading, -1, 0.0f, 0);
+    return choose(s);
+}
+
+/* ---- episode: where the agent is in its episode ---- */
+
+/* Learn from one step. Traces carry over if it begins where the last one ended. */
+static int32_t transition(state *s, const real *origin, int32_t action, real reward, const real *reading, int32_t flags) {
+    bool continues = s->chained;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        if (origin[k] != s->last_reading[k]) continues = false;
+    }
+    if (!continues) {
+        const bool masked = s->masked; /* the mask is for the state that follows */
+        s->masked = false;
+        observe(s, origin, -1, 0.0f, 0);
+        s->masked = masked;
+    }
+    return observe(s, reading, action, reward, flags);
+}
+
+/* ---- default: agent's default rule, from one transition to the next action ---- */
+
+/* Learn from the outcome of the pending action. Return the next, or 0 if `flags` end the episode. */
+static int32_t advance(state *s, const real *reading, int32_t action, real reward, int32_t flags) {
+    transition(s, s->action_reading, action, reward, reading, flags);
+    if (s->chained) return choose(s);
+    s->action = -1;
+    return 0;
+}
+
+/* ---- memory: the state that was exported ---- */
+
+#define READY 1414218063
+
+static const real trained_attention_total[2] = {1.0f, 1.0f};
+static const real trained_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
+
+/* Set what follows from the saved state, in a struct that was all zeros before it was filled. */
+static void complete(state *s) {
+    for (int32_t i = 0; i < 256; i++) s->vacant[i] = 1e+30f;
+    mark_centers(s);
+    s->magic = READY;
+}
+
+/* Tables leave out the zeros at the end of their rows. */
+#define LOAD(name) memcpy(s->name, trained_##name, sizeof trained_##name)
+#define LOAD_ROWS(name, rows) \
+    for (int row = 0; row < rows; row++) memcpy(s->name[row], trained_##name[row], sizeof trained_##name[row])
+
+void agent_init(state *s) {
+    memset(s, 0, sizeof *s);
+    s->rng = UINT64_C(0xdb2cd7e7b0f478be);
+    s->action = -1;
+    s->reward_unit = 1.0f;
+    s->radius = 0.0530728f;
+    LOAD(attention_total);
+    LOAD(relevance);
+    s->learning = true;
+    s->exploring = true;
+    complete(s);
+}
+
+static bool ready(const state *s) { return s && s->magic == READY; }
+
+/* ---- entry: each call checks its request in full, and only then carries it out ---- */
+
+/* By the bits, since -ffast-math lets a compiler assume that isfinite is true. */
+static bool in_bounds(const real *values, int count) {
+    for (int k = 0; k < count; k++) {
+        real_bits bits;
+        memcpy(&bits, &values[k], sizeof bits);
+        const volatile real_bits opaque = bits; /* so that the compiler cannot know it for a float's */
+        if ((opaque >> MANTISSA_BITS & (2 * EXPONENT_BIAS + 1)) == 2 * EXPONENT_BIAS + 1) return false;
+    }
+    return true;
+}
+
+/* 0 if a request's inputs are sound, and otherwise what is wrong with them. It takes the mask in. */
+static int check(state *s, const real *obs, real reward, int action, const uint8_t *mask) {
+    if (!ready(s)) return AGENT_NOT_INITIALISED;
+    if (!obs || !in_bounds(obs, AGENT_SENSORS)) return AGENT_BAD_READING;
+    if (!in_bounds(&reward, 1)) return AGENT_BAD_REWARD;
+    if (action < 0 || action >= AGENT_ACTIONS) return AGENT_BAD_ACTION;
+    int status = mask ? AGENT_EMPTY_MASK : AGENT_OK;
+    s->masked = mask != NULL;
+    for (int a = 0; mask && a < AGENT_ACTIONS; a++) {
+        if (mask[a] > 1) return AGENT_BAD_MASK;
+        if (mask[a]) status = AGENT_OK;
+        s->mask[a] = mask[a];
+    }
+    return status;
+}
+
+static int ask(state *s, const real *obs, const uint8_t *mask) {
+    const int status = check(s, obs, 0, 0, mask);
+    if (status < 0) return status;
+    const unsigned mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    const int action = (int)query(s, obs);
+    set_float_mode(mode);
+    return action;
+}
+
+int agent_act(agent_agent *s, const real *obs) { return ask(s, obs, NULL); }
+
+int agent_act_masked(agent_agent *s, const real *obs, const uint8_t *mask) { return ask(s, obs, mask); }
+
+int agent_q_values(agent_agent *s, const real *obs, real *values) {
+    const int status = ask(s, obs, NULL);
+    if (status < 0) return status;
+    for (int action = 0; action < AGENT_ACTIONS; action++) values[action] = action_value(s, action);
+    return AGENT_OK;
+}
+
+int agent_novelty(agent_agent *s, const real *obs, real *distance) {
+    const int status = ask(s, obs, NULL);
+    if (status < 0) return status;
+    *distance = novelty(s, obs);
+    return AGENT_OK;
+}
+
+int agent_start(agent_agent *s, const real *obs, const uint8_t *mask) {
+    const int status = check(s, obs, 0, 0, mask);
+    if (status < 0) return status;
+    const unsigned mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    const int action = (int)begin(s, obs);
+    set_float_mode(mode);
+    return action;
+}
+
+/* Learn from the pending action's outcome, and choose again unless `flags` end the episode. */
+static int serve(state *s, const real *obs, real reward, int flags, const uint8_t *mask, int applied) {
+    if (!ready(s)) return AGENT_NOT_INITIALISED;
+    if (s->action < 0) return AGENT_NOT_STARTED;
+    const int action = applied == AGENT_AS_CHOSEN ? (int)s->action : applied;
+    int status = check(s, obs, reward, action, mask);
+    if (status < 0) return status;
+    const unsigned mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    status = (int)advance(s, obs, action, reward, flags);
+    set_float_mode(mode);
+    return status;
+}
+
+int agent_step(agent_agent *s, const real *obs, real reward, const uint8_t *mask, int applied) {
+    return serve(s, obs, reward, 0, mask, applied);
+}
+
+enum ending { BY_TERMINATION = 16, BY_TRUNCATION = 32 };
+
+int agent_end(agent_agent *s, const real *obs, real reward, bool terminated, const uint8_t *mask, int applied) {
+    return serve(s, obs, reward, terminated ? BY_TERMINATION : BY_TRUNCATION, mask, applied);
+}
+
+/* ---- dump: the state as little-endian bytes, which oaktd_fast/storage/dumps.py also reads ---- */
+
+#define DUMP_VERSION 2
+#define SIGNATURE_BYTES 8
+#define IDENTITY_BYTES 8
+#define SEAL_BYTES 4
+
+/* The signature, the format's version, the two lengths, and the controller's description, compressed. */
+static const uint8_t preamble[] = {
+    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 242, 100, 0, 0, 106, 4, 0, 0, 72, 196, 231, 90, 182, 202, 76, 64, 120,
+    218, 117, 85, 221, 114, 227, 44, 12, 125, 23, 174, 253, 117, 252, 19, 39, 105, 238, 246, 57, 118, 58, 30, 98, 84,
+    155, 93, 12, 12, 224, 164, 157, 78, 222, 125, 37, 32, 13, 222, 205, 215, 155, 70, 7, 73, 28, 73, 71, 248, 139, 89,
+    7, 239, 242, 131, 157, 24, 159, 64, 7, 86, 229, 255, 39, 246, 35, 219, 163, 209, 239, 114, 98, 167, 47, 54, 114,
+    203, 71, 25, 62, 217, 169, 237, 247, 21, 155, 248, 178, 112, 118, 170, 95, 94, 95, 209, 18, 225, 211, 2, 134, 189,
+    43, 195, 67, 215, 98, 224, 59, 240, 176, 58, 240, 148, 59, 4, 76, 38, 141, 70, 88, 200, 145, 126, 113, 135, 121,
+    216, 162, 71, 132, 220, 170, 40, 148, 11, 110, 131, 188, 0, 34, 171, 21, 60, 16, 22, 4, 81, 138, 17, 131, 130, 11,
+    40, 76, 215, 85, 76, 241, 133, 110, 62, 30, 43, 118, 134, 16, 89, 28, 186, 22, 61, 149, 157, 179, 85, 49, 176, 94,
+    42, 188, 19, 205, 122, 95, 31, 42, 172, 213, 252, 130, 152, 139, 157, 154, 58, 255, 189, 212, 72, 128, 11, 185, 250,
+    232, 184, 35, 71, 63, 115, 103, 53, 120, 132, 154, 23, 44, 238, 42, 69, 152, 217, 73, 175, 74, 85, 143, 98, 6, 23,
+    57, 98, 80, 93, 163, 19, 23, 66, 70, 250, 132, 244, 125, 197, 2, 44, 22, 92, 108, 2, 97, 200, 136, 95, 208, 158,
+    164, 158, 18, 167, 215, 93, 197, 150, 181, 165, 75, 98, 11, 157, 177, 102, 13, 241, 12, 107, 209, 107, 142, 10, 82,
+    97, 8, 113, 217, 71, 131, 90, 122, 76, 191, 134, 43, 200, 105, 14, 8, 236, 106, 74, 49, 26, 231, 82, 133, 153, 92,
+    243, 82, 223, 42, 102, 206, 30, 220, 133, 71, 220, 227, 16, 129, 198, 153, 7, 118, 54, 31, 44, 86, 76, 214, 207,
+    221, 219, 237, 187, 223, 127, 123, 10, 233, 71, 7, 129, 230, 163, 227, 20, 124, 224, 142, 232, 222, 162, 74, 208,
+    210, 196, 228, 139, 45, 84, 115, 20, 74, 211, 223, 91, 76, 99, 26, 130, 92, 48, 209, 254, 142, 197, 105, 101, 176,
+    239, 155, 140, 230, 177, 101, 252, 120, 216, 128, 40, 47, 227, 98, 135, 154, 6, 123, 116, 230, 30, 176, 57, 112, 79,
+    178, 153, 231, 112, 54, 198, 199, 118, 118, 245, 238, 27, 124, 234, 57, 57, 115, 165, 9, 199, 89, 246, 36, 171, 124,
+    224, 64, 241, 15, 106, 99, 223, 194, 127, 53, 14, 213, 129, 88, 181, 224, 122, 252, 140, 50, 107, 15, 79, 6, 63,
+    243, 48, 120, 101, 168, 105, 123, 146, 15, 49, 196, 9, 209, 125, 89, 73, 251, 88, 190, 184, 96, 199, 112, 223, 146,
+    240, 90, 172, 231, 34, 189, 12, 3, 46, 26, 65, 251, 3, 205, 219, 225, 16, 134, 49, 201, 162, 57, 244, 133, 136, 6,
+    37, 23, 25, 72, 22, 93, 46, 6, 188, 20, 43, 87, 49, 56, 114, 197, 149, 65, 170, 80, 180, 173, 45, 97, 139, 130, 78,
+    69, 31, 118, 93, 121, 128, 218, 138, 23, 162, 247, 194, 29, 94, 22, 149, 84, 49, 186, 144, 111, 180, 255, 84, 231,
+    224, 156, 113, 143, 245, 104, 142, 55, 74, 78, 196, 138, 247, 129, 59, 199, 63, 163, 94, 20, 112, 167, 227, 86, 252,
+    100, 18, 31, 157, 55, 148, 150, 50, 161, 48, 175, 82, 137, 194, 28, 103, 142, 45, 45, 17, 197, 125, 192, 97, 225,
+    208, 82, 26, 236, 51, 234, 116, 247, 118, 23, 115, 225, 154, 213, 253, 212, 217, 109, 73, 4, 148, 93, 97, 79, 74,
+    134, 113, 6, 191, 113, 113, 242, 119, 66, 82, 150, 158, 192, 213, 91, 220, 194, 45, 152, 239, 243, 131, 7, 40, 233,
+    40, 115, 221, 114, 152, 113, 163, 183, 200, 34, 133, 160, 23, 178, 196, 164, 70, 25, 120, 160, 37, 213, 219, 19,
+    107, 80, 67, 185, 228, 132, 182, 169, 54, 184, 114, 39, 254, 185, 63, 193, 195, 170, 229, 131, 240, 3, 182, 192,
+    127, 151, 112, 0, 183, 72, 205, 213, 240, 119, 225, 68, 19, 56, 181, 149, 226, 254, 129, 125, 48, 182, 4, 239, 139,
+    91, 98, 27, 86, 249, 69, 126, 156, 142, 248, 232, 98, 197, 4, 69, 41, 85, 187, 10, 63, 67, 212, 109, 250, 42, 165,
+    185, 165, 131, 4, 219, 89, 22, 80, 213, 181, 245, 91, 241, 118, 151, 71, 201, 255, 241, 172, 7, 19, 72, 170, 223,
+    221, 163, 178, 231, 248, 149, 185, 199, 116, 57, 93, 92, 206, 39, 48, 121, 15, 84, 247, 255, 157, 157, 185, 43, 143,
+    18, 131, 239, 245, 219, 206, 115, 162, 94, 32, 181, 193, 154, 43, 184, 178, 37, 184, 36, 215, 65, 27, 183, 148, 96,
+    94, 209, 141, 144, 225, 195, 42, 227, 182, 88, 28, 75, 92, 212, 50, 218, 26, 37, 233, 105, 123, 72, 167, 35, 73,
+    154, 98, 253, 110, 183, 63, 34, 212, 151, 47
+};
+
+enum kind { BOOL_FIELD, INT32_FIELD, INT64_FIELD, REAL_FIELD, RETIRED_FIELD };
+
+/* The saved members, and then those that only earlier releases had. An integer takes 8 bytes in a dump. */
+static const struct field {
+    uint16_t offset, stride, columns, rows;
+    uint8_t kind, limits;
+} fields[] = {
+    {offsetof(state, learning), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, slot), 1, 1, 1, INT32_FIELD, 0},
+    {offsetof(state, wild), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, chained), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, last_reading), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, action), 1, 1, 1, INT32_FIELD, 2},
+    {offsetof(state, action_reading), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, rng), 1, 1, 1, INT64_FIELD, 3},
+    {offsetof(state, steps), 1, 1, 1, INT64_FIELD, 4},
+    {offsetof(state, glitches), 1, 1, 1, INT64_FIELD, 4},
+    {offsetof(state, strikes), 5, 5, 1, REAL_FIELD, 5},
+    {offsetof(state, suspect), 5, 5, 1, REAL_FIELD, 5},
+    {offsetof(state, readings_seen), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, low), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, high), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, middle), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, inverse_span), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, position), 4, 4, 2, REAL_FIELD, 1},
+    {offsetof(state, rewards_seen), 1, 1, 1, INT32_FIELD, 7},
+    {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 8},
+    {offsetof(state, reward_peak), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, terminal_strikes), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, mean_stop), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 9},
+    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 8},
+    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 1},
+    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 1},
+    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 1},
+    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 1},
+    {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 8},
+    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 1},
+    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 1},
+    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 1},
+    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 1},
+    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, gradient_power), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, slow_norm), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, imitating), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, exploring), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, mean_error), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, policy), 3, 3, 2, REAL_FIELD, 5},
+    {offsetof(state, hold), 1, 1, 1, INT64_FIELD, 4},
+};
+
+/* The lowest and highest `rank` that a member may have. */
+static const int64_t limits[][2] = {
+    {0, 1},
+    {-0x7f7fffff, 0x7f7fffff},
+    {-1, 2},
+    {INT64_MIN, INT64_MAX},
+    {0, 0x4000000000000000},
+    {0, 0x7f7fffff},
+    {0, 3},
+    {0, 2},
+    {1, 0x7f7fffff},
+    {0, 256},
+};
+
+/* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
+static const uint8_t orders[] = {
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 0, 1, 41, 40, 9, 10, 8, 13, 14, 15, 16, 17, 11, 12, 19, 20, 21,
+    22, 26, 27, 28, 29, 33, 35, 34, 42, 23, 24, 25, 36, 37, 38, 39, 2, 3, 4, 5, 18, 30, 31, 32, 43, 6, 44, 7, 0
+};
+
+/* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
+static const struct form {
+    uint32_t mark, state_bytes, order;
+} forms[] = {
+    {0x50db02b0, 24688, 0},
+    {0xa9ff12d6, 24688, 45},
+};
+
+#define PIECE 64
+
+typedef struct stream {
+    agent_writer writer;
+    agent_reader reader;
+    void *context;
+    uint32_t offset, end, crc;
+    bool failed;
+    uint8_t piece[PIECE];
+} stream;
+
+/* CRC-32 as in zlib, four bits at a time. */
+static uint32_t add_to_crc(uint32_t crc, uint8_t byte) {
+    static const uint32_t table[16] = {
+        0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4, 0x4DB26158, 0x5005713C,
+        0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C, 0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C,
+    };
+    crc = ~crc ^ byte;
+    crc = crc >> 4 ^ table[crc & 15];
+    return ~(crc >> 4 ^ table[crc & 15]);
+}
+
+static void put(stream *out, uint64_t value, size_t size) {
+    for (; size > 0 && !out->failed; size--, value >>= 8) {
+        const uint32_t at = out->offset++ % PIECE;
+        out->piece[at] = (uint8_t)value;
+        out->crc = add_to_crc(out->crc, out->piece[at]);
+        if (at == PIECE - 1 || out->offset == AGENT_DUMP_BYTES)
+            out->failed = !out->writer(out->context, out->offset - at - 1, out->piece, at + 1);
+    }
+}
+
+static uint64_t get(stream *in, size_t size) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < size && !in->failed; i++) {
+        const uint32_t at = in->offset % PIECE, left = in->end - in->offset;
+        if (at == 0) in->failed = !in->reader(in->context, in->offset, in->piece, left < PIECE ? left : PIECE);
+        in->offset++;
+        in->crc = add_to_crc(in->crc, in->piece[at]);
+        value |= (uint64_t)in->piece[at] << 8 * i;
+    }
+    return value;
+}
+
+static size_t element_offset(const struct field *field, uint32_t row, uint32_t column) {
+    static const uint8_t bytes[] = {sizeof(bool), sizeof(int32_t), sizeof(int64_t), sizeof(real), 0};
+    return field->offset + (row * field->stride + column) * bytes[field->kind];
+}
+
+static size_t stored_bytes(const struct field *field) { return field->kind >= REAL_FIELD ? sizeof(real) : 8; }
+
+static uint64_t fetch(const void *member, int kind) {
+    real_bits bits;
+    switch (kind) {
+    case BOOL_FIELD: return *(const bool *)member;
+    case INT32_FIELD: return (uint64_t)*(const int32_t *)member;
+    case INT64_FIELD: return *(const uint64_t *)member;
+    default: memcpy(&bits, member, sizeof bits); return bits;
+    }
+}
+
+static void deposit(void *member, int kind, uint64_t value) {
+    const real_bits bits = (real_bits)value;
+    switch (kind) {
+    case BOOL_FIELD: *(bool *)member = value != 0; break;
+    case INT32_FIELD: *(uint32_t *)member = (uint32_t)value; break;
+    case INT64_FIELD: *(uint64_t *)member = value; break;
+    case REAL_FIELD: memcpy(member, &bits, sizeof bits);
+    }
+}
+
+/* An integer that sorts as the value does. Infinities and NaNs fall outside all limits, under any compiler flags. */
+static uint64_t rank(const struct field *field, uint64_t value) {
+    const uint64_t sign = (uint64_t)1 << (8 * sizeof(real) - 1);
+    return field->kind == REAL_FIELD && value & sign ? sign - value : value;
+}
+
+static bool possible(const struct field *field, uint64_t value) {
+    const uint64_t low = (uint64_t)limits[field->limits][0], high = (uint64_t)limits[field->limits][1];
+    return rank(field, value) - low <= high - low;
+}
+
+int agent_dump_to(const state *s, agent_writer writer, void *context) {
+    if (!ready(s)) return AGENT_NOT_INITIALISED;
+    stream out = {.writer = writer, .context = context};
+    for (uint32_t i = 0; i < AGENT_DUMP_BYTES - SEAL_BYTES - forms[0].state_bytes; i++)
+        put(&out, i < sizeof preamble ? preamble[i] : 0, 1);
+    for (const uint8_t *next = orders; *next; next++) {
+        const struct field *field = &fields[*next - 1];
+        for (uint32_t row = 0; row < field->rows; row++)
+            for (uint32_t column = 0; column < field->columns; column++)
+                put(&out, fetch((const char *)s + element_offset(field, row, column), field->kind), stored_bytes(field));
+    }
+    put(&out, out.crc, SEAL_BYTES);
+    return out.failed ? AGENT_IO_FAILED : AGENT_OK;
+}
+
+/* Read a description, and find the form that it and the length belong to. NULL is another controller's. */
+static const struct form *identify(stream *in, uint32_t version, uint32_t described) {
+    uint32_t mark = 0;
+    for (uint32_t i = 0; i < described && in->offset < in->end - SEAL_BYTES && !in->failed; i++) {
+        const uint8_t byte = (uint8_t)get(in, 1);
+        if (version == 1 || i < IDENTITY_BYTES) mark = add_to_crc(mark, byte);
+    }
+    for (const struct form *form = forms; form < forms + sizeof forms / sizeof forms[0]; form++)
+        if (form->mark == mark && form->state_bytes == in->end - SEAL_BYTES - in->offset) return form;
+    return NULL;
+}
+
+/* Check a dump, and store it too unless `s` is NULL. It never reads past AGENT_DUMP_BYTES. */
+static int read_state(state *s, agent_reader reader, void *context) {
+    stream in = {.reader = reader, .context = context, .end = AGENT_DUMP_BYTES};
+    for (int i = 0; i < SIGNATURE_BYTES; i++)
+        if (get(&in, 1) != preamble[i]) return in.failed ? AGENT_IO_FAILED : AGENT_NOT_A_DUMP;
+    const uint32_t version = (uint32_t)get(&in, 4);
+    if (version < 1 || version > DUMP_VERSION) return AGENT_OTHER_VERSION;
+    in.end = (uint32_t)get(&in, 4);
+    if (in.end < PIECE || in.end > AGENT_DUMP_BYTES) return AGENT_OTHER_CONTROLLER;
+    const struct form *form = identify(&in, version, (uint32_t)get(&in, 4));
+    if (!form && !in.failed && in.end != AGENT_DUMP_BYTES) return AGENT_OTHER_CONTROLLER;
+    bool sound = true;
+    for (const uint8_t *next = form ? &orders[form->order] : NULL; next && *next; next++) {
+        const struct field *field = &fields[*next - 1];
+        for (uint32_t row = 0; row < field->rows; row++)
+            for (uint32_t column = 0; column < field->columns; column++) {
+                const uint64_t value = get(&in, stored_bytes(field));
+                sound &= possible(field, value);
+                if (s) deposit((char *)s + element_offset(field, row, column), field->kind, value);
+            }
+    }
+    while (in.offset < in.end - SEAL_BYTES && !in.failed) get(&in, 1); /* to tell another's dump from a damaged one */
+    const uint32_t crc = in.crc;
+    if (get(&in, SEAL_BYTES) != crc || in.failed) return in.failed ? AGENT_IO_FAILED : AGENT_DAMAGED_DUMP;
+    return !form ? AGENT_OTHER_CONTROLLER : sound ? AGENT_OK : AGENT_DAMAGED_DUMP;
+}
+
+/* All zeros, but for what an earlier release's dump would leave unset. */
+static void blank(state *s) {
+    memset(s, 0, sizeof *s);
+
+}
+
+int agent_restore_from(state *s, agent_reader reader, void *context) {
+    const int status = s ? read_state(NULL, reader, context) : AGENT_NOT_INITIALISED;
+    if (status != AGENT_OK) return status;
+    blank(s);
+    if (read_state(s, reader, context) != AGENT_OK) {
+        agent_init(s);
+        return AGENT_INTERRUPTED;
+    }
+    complete(s);
+    return AGENT_OK;
+}
+
+typedef struct source {
+    const uint8_t *bytes;
+    size_t size;
+} source;
+
+static bool write_memory(void *context, uint32_t offset, const void *bytes, size_t size) {
+    memcpy((uint8_t *)context + offset, bytes, size);
+    return true;
+}
+
+static bool read_memory(void *context, uint32_t offset, void *bytes, size_t size) {
+    const source *from = context;
+    if (offset > from->size || size > from->size - offset) return false;
+    memcpy(bytes, from->bytes + offset, size);
+    return true;
+}
+
+int agent_dump(const state *s, void *bytes, size_t size) {
+    return bytes && size >= AGENT_DUMP_BYTES ? agent_dump_to(s, write_memory, bytes) : AGENT_IO_FAILED;
+}
+
+int agent_restore(state *s, const void *bytes, size_t size) {
+    source from = {bytes, bytes ? size : 0};
+    return agent_restore_from(s, read_memory, &from);
+}

@@ -1,0 +1,455 @@
+/* frozen.c: written by `oaktd export`, which will overwrite it. */
+/* The learning rule here is translated from the Python of oaktd_fast's kernels, with their names and comments. */
+#include "frozen.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef frozen_agent state;
+typedef frozen_real real;
+
+const int32_t frozen_action_values[FROZEN_ACTIONS][FROZEN_ACTION_SIZE] = {
+    {0},
+    {1},
+    {2},
+};
+
+/* ---- lanes: the kernels' primitives, in a form that compilers turn into vector code ---- */
+
+typedef uint32_t real_bits;
+#define MANTISSA_BITS 23
+#define EXPONENT_BIAS 127
+
+/* A sum is kept as LANES partial sums. That fixes the order of its additions, so that it vectorises
+ * without -ffast-math. Rows are padded to whole groups of lanes. */
+#if defined(__AVX__)
+#define LANES 32
+#elif defined(__SSE2__) || defined(__aarch64__)
+#define LANES 16
+#else
+#define LANES 1
+#endif
+
+/* A loop over the lanes must still be a loop when the vectoriser meets it. No lane depends on another. */
+#if defined(__clang__) && LANES > 1
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define EACH_OF(l, n) _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int l = 0; l < n; l++)
+#elif defined(__GNUC__) && __GNUC__ >= 8 && LANES > 1
+#define EACH_OF(l, n) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int l = 0; l < n; l++)
+#else
+#define EACH_OF(l, n) for (int l = 0; l < n; l++)
+#endif
+#define EACH_LANE(l) EACH_OF(l, LANES)
+
+#if defined(__GNUC__)
+#define PRIMITIVE __attribute__((unused)) static inline /* not every rule needs each of them */
+#else
+#define PRIMITIVE static inline
+#endif
+
+PRIMITIVE real maximum(real a, real b) { return a > b ? a : b; }
+PRIMITIVE real minimum(real a, real b) { return a < b ? a : b; }
+PRIMITIVE real clip(real x, real limit) { return minimum(maximum(x, -limit), limit); }
+PRIMITIVE real magnitude(real x) { return fabsf(x); }
+PRIMITIVE real exceeds(real a, real b) { return a > b ? 1 : 0; }
+
+/* Python's max, min, // and % on integers. It rounds a quotient down, where C rounds it towards 0. */
+#define INTEGER_PRIMITIVES(type, suffix)                                                                  \
+    PRIMITIVE type greater##suffix(type a, type b) { return a > b ? a : b; }                              \
+    PRIMITIVE type lesser##suffix(type a, type b) { return a < b ? a : b; }                               \
+    PRIMITIVE type floored##suffix(type a, type b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); } \
+    PRIMITIVE type modulo##suffix(type a, type b) { return a - floored##suffix(a, b) * b; }
+INTEGER_PRIMITIVES(int32_t, )
+INTEGER_PRIMITIVES(int64_t, _long)
+
+/* Reductions fold the lanes in half until one is left. */
+#define REDUCTION(name, combine)                                                                 \
+    PRIMITIVE void name##_fold(real *lanes, int half) {                                          \
+        for (int l = 0; l < half; l++) lanes[l] = combine(lanes[l], lanes[l + half]);            \
+    }                                                                                            \
+    PRIMITIVE real name(const real *lanes) {                                                     \
+        real folded[(LANES + 1) / 2];                                                            \
+        if (LANES == 1) return lanes[0];                                                         \
+        for (int l = 0; l < LANES / 2; l++) folded[l] = combine(lanes[l], lanes[l + LANES / 2]); \
+        name##_fold(folded, LANES / 4);                                                          \
+        name##_fold(folded, LANES / 8);                                                          \
+        name##_fold(folded, LANES / 16);                                                         \
+        name##_fold(folded, LANES / 32);                                                         \
+        return folded[0];                                                                        \
+    }
+PRIMITIVE real plus(real a, real b) { return a + b; }
+REDUCTION(total, plus)
+REDUCTION(least, minimum)
+REDUCTION(greatest, maximum)
+
+/* 2^x for x <= 0, as 2^k 2^r. It is exactly 0 from -EXPONENT_BIAS down. */
+PRIMITIVE real power_of_two(real x) {
+    /* The limit is taken on the bits, since GCC would make a branch of one on the numbers. */
+    const real lowest = -EXPONENT_BIAS;
+    real_bits given, most;
+    memcpy(&given, &x, sizeof x);
+    memcpy(&most, &lowest, sizeof x);
+    given = given < most ? given : most;
+    memcpy(&x, &given, sizeof x);
+    const int32_t biased = (int32_t)(x + (EXPONENT_BIAS + 0.5f));
+    const real r = x - (real)(biased - EXPONENT_BIAS);
+    const real_bits bits = (real_bits)biased << MANTISSA_BITS;
+    real power, value;
+    memcpy(&power, &bits, sizeof power);
+    value = 0.00958285f;
+    value = value * r + 0.05590642f;
+    value = value * r + 0.24024099f;
+    value = value * r + 0.6931242f;
+    value = value * r + 1.0f;
+    return value * power;
+}
+
+/* Decayed traces and distant features pass through the denormal range, which is slow on x86.
+ * Each call flushes them to zero there, and puts the caller's mode back. */
+#define FLUSH_DENORMALS 0x8040
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+static inline unsigned float_mode(void) { return _mm_getcsr(); }
+static inline void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+#else
+static inline unsigned float_mode(void) { return 0; }
+static inline void set_float_mode(unsigned mode) { (void)mode; }
+#endif
+
+/* ---- the settings, and the constants of the rule ---- */
+
+#undef HUGE /* an old name in some math.h */
+#define ACTIONS 3
+#define ADDITIVE 0.055f
+#define ENDLESS 1e+30f /* stands for infinity */
+#define FIXED 64
+#define HAT_SLOPE 6.6f /* 1 over a hat's half-width, in ranges */
+#define HEADS 3 /* rows of weights */
+#define HUGE 1e+36f /* readings are clipped here */
+#define KNOTS 16 /* features for each sensor: 15 hats and a line */
+#define LINE 4.0f /* the slope of the straight line, in heights of a hat */
+#define LOG2_E 1.442695f
+#define QUERY_SLOT 0 /* slots 0 and 1 alternate between the last state and the next */
+#define REACH 1.5f /* positions are clipped one range beyond each end */
+#define SENSORS 4
+#define SHARPNESS 1.6f
+#define WIDTH 6.0f
+static const real knots_table[16] = {
+    -0.5f, -0.42857143f, -0.35714287f, -0.2857143f, -0.21428572f, -0.14285715f, -0.071428575f, 0.0f, 0.071428575f,
+    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 0.0f
+};
+
+/* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
+
+/* reading - middle, by way of the range's end, which was itself a reading.
+ *
+ * Under a large offset, a float32 cannot hold the middle finely enough. */
+static real from_middle(const state *s, int32_t k, real reading) {
+    const real x = clip(reading, HUGE);
+    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
+    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
+}
+
+/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
+static void locate(state *s, int32_t slot, const real *reading) {
+    for (int32_t k = 0; k < SENSORS; k++)
+        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
+}
+
+/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
+static real overshoot(const state *s, const real *reading) {
+    real most = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = magnitude(from_middle(s, k, reading[k]));
+        if (offset > 0.0f)
+            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
+    }
+    return minimum(most, 1e+06f);
+}
+
+/* ---- additive: features that see one sensor each ---- */
+
+/* For each sensor alone, overlapping hats across its range, and then a straight line. */
+static void additive_features(state *s, int32_t slot) {
+    real *phi = s->phi[slot];
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real x = s->position[slot][k];
+        const real height = s->inverse_span[k] > 0.0f ? ADDITIVE * s->relevance[k] : 0.0f;
+        EACH_OF(l, 16) phi[KNOTS * k + l] = maximum(height * (1.0f - HAT_SLOPE * magnitude(x - knots_table[l])), 0.0f);
+        phi[KNOTS * k + KNOTS - 1] = height * LINE * x;
+    }
+}
+
+/* ---- rows: arithmetic on padded rows ---- */
+
+static inline void scale(real *y, real factor, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = factor * y[i + l];
+}
+
+/* The dot product. One of the rows must be 0 from `length` on. */
+static inline real dot(const real *x, const real *y, int32_t length) {
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) sums[l] += x[i + l] * y[i + l];
+    return total(sums);
+}
+
+/* ---- features: from a position to its features ---- */
+
+/* One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
+ *
+ * Return the top score, and leave the least squared distance in `nearest`. */
+static real measure(state *s, int32_t slot) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->metric[k] = s->relevance[k];
+        s->point[k] = s->relevance[k] * s->position[slot][k];
+    }
+    real *scores = s->attention[slot];
+    real *phi = s->phi[slot] + FIXED;
+    real nearest[LANES];
+    real top[LANES];
+    EACH_LANE(l) {
+        nearest[l] = ENDLESS;
+        top[l] = -ENDLESS;
+    }
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real distance2[LANES];
+        real score[LANES];
+        EACH_LANE(l) {
+            distance2[l] = s->vacant[i + l];
+            score[l] = 0.0f - distance2[l];
+        }
+        for (int32_t k = 0; k < SENSORS; k++) {
+            EACH_LANE(l) {
+                const real d = s->point[k] - s->metric[k] * s->centers[k][i + l];
+                score[l] += s->slope[k] * magnitude(d);
+                distance2[l] += d * d;
+            }
+        }
+        EACH_LANE(l) {
+            phi[i + l] = distance2[l];
+            scores[i + l] = score[l];
+            nearest[l] = minimum(nearest[l], distance2[l]);
+            top[l] = maximum(top[l], score[l]);
+        }
+    }
+    s->nearest = least(nearest);
+    return greatest(top);
+}
+
+/* a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total. */
+static void attend(state *s, int32_t slot, real sigma, real top) {
+    real *a = s->attention[slot];
+    real *phi = s->phi[slot] + FIXED;
+    const real falloff = -0.5f * LOG2_E / (sigma * sigma);
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
+        EACH_LANE(l) {
+            const real weight = power_of_two(a[i + l] - top);
+            a[i + l] = weight;
+            phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
+            sums[l] += weight;
+        }
+    }
+    s->attention_total[slot] = maximum(total(sums), 1.0f);
+    scale(phi, 1.0f / s->attention_total[slot], s->n);
+}
+
+/* Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines. */
+static void attentive_features(state *s, int32_t slot) {
+    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = LOG2_E * (-SHARPNESS / s->radius);
+    attend(s, slot, WIDTH * s->radius, measure(s, slot));
+}
+
+/* ---- td: the fast timescale ---- */
+
+/* q = weights . phi, for every head. */
+static void evaluate(state *s, const real (*weights)[96], int32_t slot) {
+    for (int32_t head = 0; head < HEADS; head++) s->q[head] = dot(weights[head], s->phi[slot], FIXED + s->n);
+}
+
+/* ---- policy: from action values to an action ---- */
+
+static bool allowed(const state *s, int32_t action) {
+    return !s->masked || s->mask[action] != 0.0f;
+}
+
+/* The first of the allowed actions with the highest q. */
+static int32_t greedy(const state *s) {
+    int32_t best = 0;
+    for (int32_t action = 1; action < ACTIONS; action++) {
+        if (allowed(s, action) && (s->q[action] > s->q[best] || !allowed(s, best))) best = action;
+    }
+    return best;
+}
+
+/* ---- default: agent's default rule, from one transition to the next action ---- */
+
+static void encode_position(state *s, int32_t slot) {
+    additive_features(s, slot);
+    attentive_features(s, slot);
+}
+
+/* The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing. */
+static int32_t query(state *s, const real *reading) {
+    locate(s, QUERY_SLOT, reading);
+    encode_position(s, QUERY_SLOT);
+    evaluate(s, s->theta_mean, QUERY_SLOT);
+    return greedy(s);
+}
+
+/* After a query: the value of an action, in the rewards' own units. */
+static real action_value(const state *s, int32_t action) {
+    return (s->q[action] + s->baseline) * s->reward_unit;
+}
+
+/* After a query: how far the reading is from the nearest centre, in spacings. */
+static real novelty(const state *s, const real *reading) {
+    return (sqrtf(s->nearest) + overshoot(s, reading)) / s->radius;
+}
+
+/* ---- memory: the state that was exported ---- */
+
+#define READY 1414218063
+
+static const real trained_low[4] = {0.0f, 0.0f, 0.0f, 0.0f};
+static const real trained_high[4] = {0.0f, 0.0f, 0.0f, 0.0f};
+static const real trained_middle[4] = {0.0f, 0.0f, 0.0f, 0.0f};
+static const real trained_inverse_span[4] = {0.0f, 0.0f, 0.0f, 0.0f};
+static const real trained_centers[4][32] = {
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+};
+static const real trained_vacant[32] = {
+    1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f,
+    1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f,
+    1e+30f, 1e+30f, 1e+30f, 1e+30f
+};
+static const real trained_theta_mean[3][96] = {
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+    {
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+    },
+};
+static const real trained_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
+static const real trained_attention_total[1] = {1.0f};
+
+/* Set what follows from the saved state, in a struct that was all zeros before it was filled. */
+static void complete(state *s) {
+    s->magic = READY;
+}
+
+/* Tables leave out the zeros at the end of their rows. */
+#define LOAD(name) memcpy(s->name, trained_##name, sizeof trained_##name)
+#define LOAD_ROWS(name, rows) \
+    for (int row = 0; row < rows; row++) memcpy(s->name[row], trained_##name[row], sizeof trained_##name[row])
+
+void frozen_init(state *s) {
+    memset(s, 0, sizeof *s);
+    s->low = trained_low;
+    s->high = trained_high;
+    s->middle = trained_middle;
+    s->inverse_span = trained_inverse_span;
+    s->centers = trained_centers;
+    s->vacant = trained_vacant;
+    s->theta_mean = trained_theta_mean;
+    s->relevance = trained_relevance;
+    s->reward_unit = 1.0f;
+    s->radius = 0.0530728f;
+    LOAD(attention_total);
+    complete(s);
+}
+
+static bool ready(const state *s) { return s && s->magic == READY; }
+
+/* ---- entry: each call checks its request in full, and only then carries it out ---- */
+
+/* By the bits, since -ffast-math lets a compiler assume that isfinite is true. */
+static bool in_bounds(const real *values, int count) {
+    for (int k = 0; k < count; k++) {
+        real_bits bits;
+        memcpy(&bits, &values[k], sizeof bits);
+        const volatile real_bits opaque = bits; /* so that the compiler cannot know it for a float's */
+        if ((opaque >> MANTISSA_BITS & (2 * EXPONENT_BIAS + 1)) == 2 * EXPONENT_BIAS + 1) return false;
+    }
+    return true;
+}
+
+/* 0 if a request's inputs are sound, and otherwise what is wrong with them. It takes the mask in. */
+static int check(state *s, const real *obs, real reward, int action, const uint8_t *mask) {
+    if (!ready(s)) return FROZEN_NOT_INITIALISED;
+    if (!obs || !in_bounds(obs, FROZEN_SENSORS)) return FROZEN_BAD_READING;
+    if (!in_bounds(&reward, 1)) return FROZEN_BAD_REWARD;
+    if (action < 0 || action >= FROZEN_ACTIONS) return FROZEN_BAD_ACTION;
+    int status = mask ? FROZEN_EMPTY_MASK : FROZEN_OK;
+    s->masked = mask != NULL;
+    for (int a = 0; mask && a < FROZEN_ACTIONS; a++) {
+        if (mask[a] > 1) return FROZEN_BAD_MASK;
+        if (mask[a]) status = FROZEN_OK;
+        s->mask[a] = mask[a];
+    }
+    return status;
+}
+
+static int ask(state *s, const real *obs, const uint8_t *mask) {
+    const int status = check(s, obs, 0, 0, mask);
+    if (status < 0) return status;
+    const unsigned mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    const int action = (int)query(s, obs);
+    set_float_mode(mode);
+    return action;
+}
+
+int frozen_act(frozen_agent *s, const real *obs) { return ask(s, obs, NULL); }
+
+int frozen_act_masked(frozen_agent *s, const real *obs, const uint8_t *mask) { return ask(s, obs, mask); }
+
+int frozen_q_values(frozen_agent *s, const real *obs, real *values) {
+    const int status = ask(s, obs, NULL);
+    if (status < 0) return status;
+    for (int action = 0; action < FROZEN_ACTIONS; action++) values[action] = action_value(s, action);
+    return FROZEN_OK;
+}
+
+int frozen_novelty(frozen_agent *s, const real *obs, real *distance) {
+    const int status = ask(s, obs, NULL);
+    if (status < 0) return status;
+    *distance = novelty(s, obs);
+    return FROZEN_OK;
+}
