@@ -46,7 +46,9 @@ def bench(monkeypatch):
     bench = Bench()
     monkeypatch.setattr(realtime, "perf_counter_ns", lambda: bench.now)
     monkeypatch.setattr(realtime, "sleep", bench.sleep)
-    return bench
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    yield bench
+    signal.signal(signal.SIGINT, before)
 
 
 def test_deadlines_do_not_drift(agent, bench):
@@ -126,7 +128,7 @@ def test_a_bad_reading_gets_the_fallback_and_nothing_is_learnt_across_it(agent, 
 def test_stop_ends_a_run_and_the_next_starts_afresh(agent, bench):
     runner, steps = bench.runner(agent), agent.steps
     bench.readings = {2: lambda: runner.stop() or (OBS, 1.0)}
-    assert runner.run().ticks == 3
+    assert runner.run(100).ticks == 3
     assert runner.run(3).ticks == 6
     assert (agent.steps - steps, bench.written[3], bench.written[7]) == (4, SAFE, SAFE)
 
@@ -148,7 +150,7 @@ def test_any_exit_writes_the_fallback_and_saves_even_under_a_second_signal(agent
     bench.readings, handlers = {5: event}, [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     runner = Runner(agent, 0.001, bench.read, write, SAFE, checkpoint=tmp_path / "agent.npz")
     with pytest.raises(raised):
-        runner.run()
+        runner.run(100)
     assert (bench.written[5:], runner.report().ticks) == ([SAFE], 5)
     assert state(Agent.load(tmp_path / "agent.npz")) == state(agent)
     assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == handlers
@@ -183,7 +185,7 @@ def test_a_write_that_fails_is_followed_by_the_fallback_and_the_save(agent, benc
         raise ConnectionError
 
     with pytest.raises(ConnectionError):
-        Runner(agent, 0.001, bench.read, write, SAFE, checkpoint=tmp_path / "agent.npz").run()
+        Runner(agent, 0.001, bench.read, write, SAFE, checkpoint=tmp_path / "agent.npz").run(100)
     assert bench.written[1:] == [SAFE]
     assert state(Agent.load(tmp_path / "agent.npz")) == state(agent)
 
