@@ -56,6 +56,9 @@ def seconds(table: Table, column: int) -> NDArray[np.float64]:
         values, unit = table.numbers([column])[:, 0], _unit(table.names[column])
         if unit == _DAY and np.nanmin(values) > 1e6:  # a date as a count of seconds
             unit = None
+        if unit is None and 30_000 < np.nanmin(values) < 70_000 and np.nanmedian(np.abs(np.diff(values))) < 0.0009:
+            table.notes.append(f"{table.names[column]!r} is taken to hold a spreadsheet's dates, which count days")
+            unit = _DAY
         if unit is None:
             table.notes.append(f"{table.names[column]!r} names no unit, so it is taken to be in seconds")
         return (values - np.nanmin(values)) * (unit or 1.0)

@@ -68,6 +68,8 @@ def read_log(
             raise ValueError(f"the column {table.names[twice[0]]!r} is named twice; each has one part to play")
         rows, outputs = table.numbers(columns), slice(len(measured), len(measured) + len(applied))
         times = None if stamps is None else clock.seconds(table, stamps)
+        if stamps is None and time is None:
+            notes.append("no column is named like a time, so each row is taken as one tick; --time names one")
         if recorded := record_columns.is_record(table.names):
             _use_what_was_applied(table, columns[outputs], rows[:, outputs])
     if table.ends_in_mid_line:

@@ -35,7 +35,7 @@ def _key(name: str) -> str:
 
 
 def without_unit(name: str) -> str:
-    return re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", name) or name
+    return re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", unicodedata.normalize("NFKC", name)) or name
 
 
 def _shape(lines: list[str]) -> tuple[str, int]:
