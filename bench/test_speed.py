@@ -53,7 +53,7 @@ def value_evaluation(address, calls, _):
 
 @functools.cache
 def compiled(function):
-    entry = jit.Entry.compiled(jit.compile_entry(function, types.int64(types.int64, types.int64, types.int64)))
+    entry = jit.compile_entry(function, types.int64(types.int64, types.int64, types.int64))
     return entry, ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(entry.address)
 
 

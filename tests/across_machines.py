@@ -50,7 +50,7 @@ def resume(work):
     # Compiling is most of the time under emulation, so the agents use the build whose assembly is read.
     build = cache.compile_for(RULE, "float32")
     cache.compile_for = lambda *_: build
-    check_vector_loops("neon", build.library.get_asm_str())
+    check_vector_loops("neon", build.owner.get_asm_str())
 
     agent, expected = Agent.load(work / "x86.npz"), np.load(work / "expected.npz")
     chosen, values = follow(agent, expected)

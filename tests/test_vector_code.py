@@ -12,7 +12,7 @@ SCRIPT = """
 from oaktd_fast.machine.boundary import compile_for
 from oaktd_fast.rules.default import RULE
 from vector_code import check_vector_loops
-assembly = compile_for(RULE, "float32").library.get_asm_str()
+assembly = compile_for(RULE, "float32").owner.get_asm_str()
 assert "%zmm" not in assembly
 check_vector_loops("avx2", assembly)
 """

@@ -7,23 +7,28 @@ file before using it, and compiles afresh whenever it has to.
 
 import functools
 import hashlib
+import importlib.machinery
 import logging
 import pickle
-import sys
 from pathlib import Path
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
-from numba.misc.appdirs import user_cache_dir
 
-from oaktd_fast.machine import jit
+from oaktd_fast.machine import jit, probes
 from oaktd_fast.machine.boundary import compile_for
 from oaktd_fast.machine.parts import Rule
 from oaktd_fast.storage.atomic import write_atomically
 
+_CACHES = not probes.missing(probes.CACHING)
+if _CACHES:
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+    from numba.core.serialize import dumps
+    from numba.misc.appdirs import user_cache_dir
+
+_LOG = logging.getLogger("oaktd_fast")
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
@@ -37,7 +42,9 @@ def directories() -> list[Path]:
 
 
 def _hash_sources() -> str:
-    sources = sorted(path for folder in ("machine", "kernels", "rules") for path in (_PACKAGE / folder).rglob("*.py"))
+    """An install with no sources has bytecode in their place."""
+    paths = (path for folder in ("machine", "kernels", "rules") for path in (_PACKAGE / folder).rglob("*.py*"))
+    sources = sorted(path for path in paths if path.suffix in (".py", ".pyc") and path.parent.name != "__pycache__")
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -45,8 +52,10 @@ _SOURCES = _hash_sources()  # as imported: an upgrade may replace the files unde
 
 
 def file_name(rule: Rule, dtype: str) -> str:
-    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
-    key = hashlib.sha256(repr((versions, jit.target(), str(numba.config.OPT), _SOURCES)).encode())
+    abi = importlib.machinery.EXTENSION_SUFFIXES[0]  # which tells a free-threaded Python from its twin
+    versions = abi, numba.__version__, llvmlite.__version__, np.__version__
+    processor = tuple(cpu_target.target_context.codegen().magic_tuple())
+    key = hashlib.sha256(repr((versions, processor, str(numba.config.OPT), _SOURCES)).encode())
     return f"{rule.name}-{dtype}-{key.hexdigest()[:20]}.nbc"
 
 
@@ -58,12 +67,15 @@ def _read(name: str) -> tuple[jit.Entry, Path] | None:
             continue
         digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(body).digest() == digest:
-            return jit.Entry.restored(pickle.loads(body)), directory / name
+            code, symbol = pickle.loads(body)
+            with global_compiler_lock:
+                library = cpu_target.target_context.codegen().unserialize_library(code)
+                return jit.Entry.in_library(library, symbol), directory / name
     return None
 
 
-def _write(name: str, result: CompileResult) -> Path | None:
-    body = dumps(jit.dump_entry(result))
+def _write(name: str, entry: jit.Entry) -> Path | None:
+    body = dumps((entry.owner.serialize_using_object_code(), entry.symbol))
     for directory in directories():
         try:
             directory.mkdir(parents=True, exist_ok=True)
@@ -71,18 +83,28 @@ def _write(name: str, result: CompileResult) -> Path | None:
         except OSError:
             continue
         return directory / name
-    logging.getLogger("oaktd_fast").warning(
+    _LOG.warning(
         "oaktd_fast cannot write its cache, so every start compiles; "
         "run `oaktd warmup` when building the image, or set NUMBA_CACHE_DIR"
     )
     return None
 
 
+def _compile(rule: Rule, dtype: str) -> jit.Entry:
+    try:
+        return compile_for(rule, dtype)
+    except Exception as error:
+        raise RuntimeError(probes.unknown_numba(f"compiling failed with the {type(error).__name__} above")) from error
+
+
 @functools.cache
 def build(rule: Rule, dtype: str) -> tuple[jit.Entry, Path | None]:
     """The compiled entry point, and its cache file if one could be read or written."""
+    if not _CACHES:
+        _LOG.warning("oaktd_fast compiles at every start on Numba %s; use %s", numba.__version__, probes.TESTED)
+        return _compile(rule, dtype), None
     name = file_name(rule, dtype)
     if found := _read(name):
         return found
-    result = compile_for(rule, dtype)
-    return jit.Entry.compiled(result), _write(name, result) if _hash_sources() == _SOURCES else None
+    entry = _compile(rule, dtype)
+    return entry, _write(name, entry) if _hash_sources() == _SOURCES else None

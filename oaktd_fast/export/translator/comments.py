@@ -22,6 +22,8 @@ class Source:
 
     def __init__(self, path: str) -> None:
         self.lines = linecache.getlines(path)
+        if not self.lines:
+            raise ValueError(f"the C export translates {path}, which is missing; install oaktd_fast with its .py files")
         self.tree = ast.parse("".join(self.lines))
         self.alone: dict[int, str] = {}
         self.trailing: dict[int, str] = {}
