@@ -1,0 +1,51 @@
+"""Instructions for each step of the exported C on a Cortex-M4F, counted under qemu.
+
+    python bench/instructions.py
+
+It needs arm-none-eabi-gcc and qemu-system-arm. The counts do not depend on this machine or its load.
+"""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from export_speed import full_agent
+
+from oaktd_fast.export import export_c
+
+HERE = Path(__file__).parent
+GCC = "arm-none-eabi-gcc -O2 -mcpu=cortex-m4 -mthumb -mfpu=fpv4-sp-d16 -mfloat-abi=hard"
+LINK = "--specs=rdimon.specs -Wl,--section-start=.vectors=0 -I. count.c oaktd.c -lm -o count.elf"
+QEMU = "qemu-system-arm -M mps2-an386 -display none -nic none -semihosting -icount shift=0 -kernel count.elf"
+STEP = "t ? oaktd_step(&agent, obs, -obs[0], NULL, OAKTD_AS_CHOSEN) : oaktd_start(&agent, obs, NULL)"
+
+
+def count(learner, program: str, frozen: bool = False) -> list[int]:
+    """The mean and the most instructions, and the bytes of RAM and of code, for a program that prints the first three."""
+    with tempfile.TemporaryDirectory() as folder:
+        export_c(learner, folder, frozen=frozen)
+        Path(folder, "count.c").write_text(program)
+
+        def run(command: str) -> list[str]:
+            return subprocess.check_output(command.split(), cwd=folder, stdin=subprocess.DEVNULL, text=True).split()
+
+        run(f"{GCC} {LINK}")
+        run(f"{GCC} -c oaktd.c")
+        sections = run("arm-none-eabi-size -A oaktd.o")
+        return [*map(int, run(QEMU)), int(sections[sections.index(".text") + 1])]
+
+
+def main() -> None:
+    agent, program = full_agent(), (HERE / "count-instructions.c").read_text()
+    assert len(agent.centers) == 256 and STEP in program
+    rows = {
+        "Agent": count(agent, program),
+        "Agent, frozen": count(agent, program.replace(STEP, "oaktd_act(&agent, obs)"), frozen=True),
+    }
+    print(f"{'':18}{'mean':>8}{'most':>8}{'RAM':>8}{'code':>8}")
+    for name, row in rows.items():
+        print(f"{name:18}" + "".join(f"{number:8,}" for number in row))
+
+
+if __name__ == "__main__":
+    main()
