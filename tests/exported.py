@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from oaktd_fast import Agent, Config
 from oaktd_fast.export import export_c
 from oaktd_fast.rules.default import RULE
 
@@ -35,6 +36,15 @@ def run(*command, cwd=None):
     return done.stdout
 
 
+def practised(sensors=3, actions=3, offset=0.0, unit=1.0, reward=1.0, **settings):
+    agent = Agent(sensors, actions, Config(**{"capacity": 20, **settings}))
+    readings = offset + unit * np.random.default_rng(0).normal(size=(100, sensors))
+    agent.start(readings[0])
+    for obs in readings[1:]:
+        agent.step(obs, reward)
+    return agent
+
+
 def snapshot(agent):
     return {name: view.copy() for name, view in agent._buffer.saved().items()}
 
@@ -46,8 +56,8 @@ def sealed(body):
 class Device:
     """An export, compiled and loaded. Its methods return the C's own results."""
 
-    def __init__(self, agent, folder, *flags, prefix="oaktd", frozen=False):
-        self.footprint = export_c(agent, folder, prefix=prefix, frozen=frozen)
+    def __init__(self, agent, folder, *flags, prefix="oaktd", frozen=False, **options):
+        self.footprint = export_c(agent, folder, prefix=prefix, frozen=frozen, **options)
         run("gcc", *STRICT, *(flags or ["-O1"]), "-fPIC", "-c", f"{prefix}.c", cwd=folder)
         # Linked without the flags: -ffast-math would change this whole process's floating-point mode.
         run("gcc", "-shared", f"{prefix}.o", "-o", "controller.so", "-lm", cwd=folder)

@@ -10,21 +10,12 @@ import sys
 
 import numpy as np
 import pytest
-from exported import PROGRAMS, STRICT, Device, run
+from exported import PROGRAMS, STRICT, Device, practised, run
 from gymnasium import spaces
 
 from oaktd_fast import Agent, Config, ValueAgent
 from oaktd_fast.cli import main
 from oaktd_fast.export import export_c, load_dump
-
-
-def practised(sensors=3, actions=3, offset=0.0, unit=1.0, reward=1.0, **settings):
-    agent = Agent(sensors, actions, Config(**{"capacity": 20, **settings}))
-    readings = offset + unit * np.random.default_rng(0).normal(size=(100, sensors))
-    agent.start(readings[0])
-    for obs in readings[1:]:
-        agent.step(obs, reward)
-    return agent
 
 
 def contents(folder):

@@ -6,7 +6,8 @@ from typing import Annotated
 import tyro
 
 from oaktd_fast.cli.run_directory import find_checkpoint
-from oaktd_fast.export import export_c, names
+from oaktd_fast.export import export_c, fit_ram, layouts, names
+from oaktd_fast.export.project import exportable
 
 
 def run(
@@ -15,21 +16,49 @@ def run(
     out: Annotated[Path, tyro.conf.arg(metavar="DIR")],
     prefix: str = names.DEFAULT,
     frozen: bool = False,
+    target: layouts.Target = "cmake",
+    explore: bool = True,
+    self_test: bool = False,
+    ram: Annotated[int | None, tyro.conf.arg(metavar="BYTES")] = None,
 ) -> None:
-    """Write a checkpoint as C99 that goes on learning, with an example and a CMake file.
+    """Write a checkpoint as C99 that goes on learning, with an example and the files that build it.
 
     Args:
         checkpoint: A checkpoint, or the --out directory of a run.
         out: The folder for the files.
         prefix: The name of the files, and the start of every public name in them.
         frozen: Only choose actions, with the weights in flash.
+        target: A folder with a CMake file, or a library for Arduino and PlatformIO.
+        explore: With --no-explore the device always takes the greedy action, and still learns.
+        self_test: Add PREFIX_self_test, which replays vectors from Python. An Arduino library always has it.
+        ram: Drop the most redundant centres until the controller's struct fits in this many bytes.
     """
-    needs = export_c(find_checkpoint(checkpoint), out, prefix=prefix, frozen=frozen)
-    print(f"wrote {prefix}.h, {prefix}.c, {prefix}_example.c and CMakeLists.txt in {out}")
-    print(f"RAM:   {needs.ram:,} bytes for each {prefix}_agent")
+    learner, notes = exportable(find_checkpoint(checkpoint)), []
+    if ram is not None:
+        before, (learner, changed, checked) = learner, fit_ram(learner, ram, frozen=frozen)
+        if checked:
+            notes.append(
+                f"kept {len(learner.centers):,} of {len(before.centers):,} centres; the greedy action changed in "
+                f"{changed:,} of {checked:,} states around them ({changed / checked:.1%})"
+            )
+        else:
+            notes.append(f"it fits in {ram:,} bytes with every centre; no greedy action changed")
+    if explore and learner.exploring and not frozen:
+        notes.append("it still explores on the device, so some of its actions are random; --no-explore stops that")
+    needs = export_c(learner, out, prefix=prefix, frozen=frozen, target=target, explore=explore, self_test=self_test)
+    if target == "arduino":
+        print(f"wrote a library for Arduino and PlatformIO in {out}: src/{prefix}.h, src/{prefix}.c and two examples")
+    else:
+        print(f"wrote {prefix}.h, {prefix}.c, {prefix}_example.c and CMakeLists.txt in {out}")
+    print(
+        f"RAM:   {needs.ram:,} bytes for each {prefix}_agent; "
+        f"up to {needs.ram + needs.data:,} on AVR, which keeps constant data in RAM"
+    )
     print(
         f"flash: about {needs.data + needs.code:,} bytes: {needs.data:,} of data, "
         f"and about {needs.code:,} of code on a Cortex-M4F at -Os"
     )
     if not frozen:
         print(f"dump:  {needs.dump:,} bytes")
+    for note in notes:
+        print(note)

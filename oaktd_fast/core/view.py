@@ -50,9 +50,9 @@ class View:
             raise KeyError(f"{name} is not working space")
         return self._learner._buffer[name]
 
-    def copy(self) -> Any:
-        """A learner that goes on as this one would. Unlike `copy.deepcopy`, it encodes nothing and has no model."""
-        return self._learner._from_parts(self.header | {"version": VERSION}, self.saved(), "the learner")
+    def copy(self, **changes: NDArray[Any]) -> Any:
+        """A learner that goes on as this one would. It has no model, and `changes` for those saved fields."""
+        return self._learner._from_parts(self.header | {"version": VERSION}, self.saved() | changes, "the learner")
 
 
 class AgentView(View):

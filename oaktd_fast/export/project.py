@@ -1,28 +1,27 @@
 """The folder that an export writes."""
 
 import contextlib
+import numbers
 import os
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+import numpy as np
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.core.learner import assemble
-from oaktd_fast.export import names, templating
-from oaktd_fast.export.members import struct_bytes
+from oaktd_fast.core.view import AgentView
+from oaktd_fast.export import layouts, names
+from oaktd_fast.export.shrink import Shrunk, shrink
 from oaktd_fast.spaces import as_flag
 from oaktd_fast.storage import checkpoint
+from oaktd_fast.storage.atomic import flush_to_disk
+
+if TYPE_CHECKING:
+    from oaktd_fast.export.source import Source
 
 _SUPPORTED = {"rule": "adaptive", "features": "attention", "dictionary": "mnc"}
-_CMAKE = "CMakeLists.txt"
-# Code depends on the compiler. These round up a Cortex-M4F build at -Os, with what it takes from
-# libm and libgcc, by (dtype, frozen). A test holds them to such a build.
-_CODE_BYTES = {
-    ("float32", False): 14_000,
-    ("float32", True): 2_500,
-    ("float64", False): 22_000,
-    ("float64", True): 7_000,
-}
 
 
 class Footprint(NamedTuple):
@@ -34,7 +33,7 @@ class Footprint(NamedTuple):
     dump: int  # OAKTD_DUMP_BYTES, or 0 if frozen
 
 
-def _exportable(given: Agent | str | os.PathLike[str]) -> Agent:
+def exportable(given: Agent | str | os.PathLike[str]) -> Agent:
     kind = type(given).__name__
     if isinstance(given, str | os.PathLike):
         with open(source := os.fspath(given), "rb") as file:
@@ -49,44 +48,24 @@ def _exportable(given: Agent | str | os.PathLike[str]) -> Agent:
     return given
 
 
-def _banner(name: str) -> str:
-    words = f"{name}: written by `oaktd export`, which will overwrite it."
-    return f"# {words}\n" if name == _CMAKE else f"/* {words} */\n"
-
-
-def _is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open(path, encoding="ascii", errors="replace") as file:
-        return file.read(len(_banner(path.name))) == _banner(path.name)
-
-
-def _controllers(out: Path, prefix: str) -> list[str]:
-    """`prefix`, and those of earlier exports to the same folder."""
-    headers = [path for path in out.glob("*.h") if path.stem.isascii() and path.stem.isidentifier()]
-    others = {path.stem for path in headers if _is_ours(path) and path.with_suffix(".c").exists()} - {prefix}
-    for other in others:
-        if other.upper() == prefix.upper() or f"{other}_example" == prefix or f"{prefix}_example" == other:
-            raise ValueError(f"prefix {prefix!r} clashes with {other!r}, which {out} already holds; choose another")
-    return sorted({prefix, *others})
-
-
 def _write_all(out: Path, files: dict[str, str]) -> None:
     """Write every file in full before any is put in place."""
     for name in files:
-        if os.path.lexists(out / name) and not _is_ours(out / name):
+        if os.path.lexists(out / name) and not layouts.is_ours(out / name):
             raise ValueError(f"{out / name} is not from an earlier export, so it was left alone; use another folder")
-    missing = [folder for folder in (out, *out.parents) if not folder.exists()]
+    folders = {folder for name in files for folder in (out / name).parents}
+    missing = sorted((folder for folder in folders if not folder.exists()), key=lambda folder: -len(folder.parts))
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        for name in files:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=out) as staging:
             for name, text in files.items():
-                with open(Path(staging, name), "w", encoding="ascii", newline="\n") as file:
-                    file.write(_banner(name) + text)
+                with open(Path(staging, Path(name).name), "w", encoding="ascii", newline="\n") as file:
+                    file.write(layouts.banner(name) + text)
                     file.flush()
-                    os.fsync(file.fileno())
+                    flush_to_disk(file.fileno())
             for name in files:
-                os.replace(Path(staging, name), out / name)
+                os.replace(Path(staging, Path(name).name), out / name)
     except BaseException as error:
         for folder in missing:
             with contextlib.suppress(OSError):
@@ -96,24 +75,50 @@ def _write_all(out: Path, files: dict[str, str]) -> None:
         raise
 
 
+def _source(learner: Agent, prefix: str, frozen: bool, tested: bool) -> "Source":
+    from oaktd_fast.export.agent_source import AgentSource  # a control loop need not import the translator
+
+    return AgentSource(AgentView(learner), prefix, frozen, tested)
+
+
+def fit_ram(agent: Agent | str | os.PathLike[str], ram: int, *, frozen: bool = False) -> Shrunk:
+    """An Agent, or the checkpoint of one, with as many of its centres as let its C struct fit in `ram` bytes.
+
+    The most redundant centres go, and the weights of the rest are fitted again. The original does not change.
+    """
+    if not isinstance(ram, numbers.Integral) or isinstance(ram, bool) or ram < 1:
+        raise ValueError(f"ram must be a whole number of bytes from 1 up, not {ram!r}")
+    from oaktd_fast.export.agent_source import AgentSource
+
+    learner = exportable(agent)
+    source = AgentSource(AgentView(learner), names.DEFAULT, as_flag(frozen, "frozen"), False)
+    return shrink(learner, int(ram), source.ram_with)
+
+
 def export_c(
     agent: Agent | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
     prefix: str = names.DEFAULT,
     frozen: bool = False,
+    target: layouts.Target = "cmake",
+    explore: bool = True,
+    self_test: bool = False,
 ) -> Footprint:
     """Write an Agent, or the checkpoint of one, to the folder `out` as C99 that goes on learning.
 
-    `prefix` names the files and starts every public name in them. With `frozen`, the C only
-    chooses actions, and its weights stay in flash. The agent does not change.
+    `prefix` names the files and starts every public name in them. With `frozen`, the C only chooses
+    actions, and its weights stay in flash. `target="arduino"` makes the folder a library for Arduino and
+    PlatformIO, which always has the `self_test`. With `explore=False`, the device starts with exploring
+    switched off. The agent does not change.
     """
-    from oaktd_fast.export.source import Source  # a control loop need not import the translator
-
     names.check_prefix(prefix)
-    frozen, agent, folder = as_flag(frozen, "frozen"), _exportable(agent), Path(out)
-    source = Source(agent, prefix, frozen)
-    cmake = templating.fill(templating.read(_CMAKE), {"controllers": " ".join(_controllers(folder, prefix))})
-    _write_all(folder, source.files() | {_CMAKE: cmake})
-    code = _CODE_BYTES[agent.config.dtype, frozen]
-    return Footprint(struct_bytes(source.struct), source.data_bytes, code, source.dump_bytes)
+    if target not in get_args(layouts.Target):
+        raise ValueError(f"target must be {' or '.join(map(repr, get_args(layouts.Target)))}, not {target!r}")
+    frozen, tested = as_flag(frozen, "frozen"), as_flag(self_test, "self_test") or target == "arduino"
+    learner, folder, templates = exportable(agent), Path(out), layouts.sources(target, prefix)
+    if not as_flag(explore, "explore"):
+        learner = AgentView(learner).copy(exploring=np.array(0, np.int64))
+    manifests, source = layouts.manifests(target, folder, prefix), _source(learner, prefix, frozen, tested)
+    _write_all(folder, source.render(templates) | manifests)
+    return Footprint(source.ram, source.data_bytes, source.code_bytes, source.dump_bytes)

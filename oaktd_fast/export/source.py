@@ -1,81 +1,89 @@
-"""The C files for one Agent."""
+"""The C files for one learner, in all that does not depend on its kind."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from oaktd_fast.agent import Agent
-from oaktd_fast.core.view import AgentView
+from oaktd_fast.core.view import View
 from oaktd_fast.export import names, templating
-from oaktd_fast.export.precision import check_exportable
-from oaktd_fast.export.statuses import STATUSES
-from oaktd_fast.export.text import initialiser, sensor_order
+from oaktd_fast.export.members import struct_bytes
+from oaktd_fast.export.precision import narrowed
+from oaktd_fast.export.self_test import Table, Vectors
+from oaktd_fast.export.statuses import SHARED, Statuses
+from oaktd_fast.export.text import name_macros
 from oaktd_fast.export.translation import Translation
-from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED
-from oaktd_fast.machine.buffer import Plan
-from oaktd_fast.rules import default
-
-# What entry.c calls and touches.
-_QUERIES = default.query, default.action_value, default.novelty
-_LEARNING = default.begin, default.advance
-_SHARED = "masked", "mask"
-
-
-def _action_table(view: AgentView) -> tuple[str, NDArray[Any]]:
-    """The C type of an action's values, and a row of them for each action."""
-    table = view.actions.table.reshape(view.actions.count, -1)
-    whole = table.dtype.kind != "f"
-    for ctype, dtype in (("int32_t", "int32"), ("int64_t", "int64")) if whole else (("oaktd_real", view.plan.dtype),):
-        limit = np.iinfo(dtype).max if whole else float(np.finfo(dtype).max)
-        if -limit <= table.min().item() and table.max().item() <= limit:
-            return ctype, table.astype(dtype)
-    raise ValueError(f"the actions run from {table.min()} to {table.max()}, which {dtype} cannot hold; rescale them")
 
 
 class Source:
-    """An agent, worked into the pieces that the templates ask for."""
+    """A learner, worked into the pieces that the templates ask for."""
 
-    def __init__(self, agent: Agent, prefix: str, frozen: bool) -> None:
-        view = self._view = AgentView(agent)
-        self._prefix, self._frozen, plan = prefix, frozen, view.plan
-        check_exportable(view)
-        self._capacity = max(int(view["n"]), 1) if frozen else plan.capacity
-        self._action_type, self._actions = _action_table(view)
-        if frozen:  # with no room for more centres, and only the slot of a query
-            sizes = {"sensors": plan.sensors, "actions": plan.actions, "capacity": self._capacity, "slots": 1}
-            small = Plan(plan.rule, plan.dtype, plan.config, **sizes)
-            self._code = Translation(
-                view, prefix, _QUERIES, _SHARED, frozen=True, plan=small, constants={"QUERY_SLOT": 0}
-            )
-        else:
-            self._code = Translation(view, prefix, _LEARNING + _QUERIES, _SHARED)
-        self.struct, self.dump_bytes = self._code.struct, self._code.dump_bytes
-        self.data_bytes = self._code.data_bytes + self._actions.nbytes
+    LEARNER: ClassVar[str]  # in the struct's name, and the folder of its templates
+    STATUSES: ClassVar[Statuses]
+    # Code depends on the compiler. These round up a Cortex-M4F build at -Os, with what it takes from
+    # libm and libgcc, by (dtype, frozen). A test holds them to such a build.
+    CODE_BYTES: ClassVar[Mapping[tuple[str, bool], int]]
+
+    def __init__(self, view: View, prefix: str, frozen: bool, tested: bool) -> None:
+        self._view, self._prefix, self._frozen = view, prefix, frozen
+        self._conditions = ["LEARNS"] * (not frozen) + ["TESTED"] * tested
+        self._code = self._translate()
+        self._vectors = Vectors(self._draw, self._replay_rounded, view.plan.dtype) if tested else None
+        self.ram, self.dump_bytes = struct_bytes(self._code.struct), self._code.dump_bytes
+        self.data_bytes = (
+            self._code.data_bytes + self._table_bytes() + (self._vectors.data_bytes if self._vectors else 0)
+        )
+        self.code_bytes = self.CODE_BYTES[view.plan.dtype, frozen]
+
+    def _translate(self) -> Translation:
+        """Refuse a learner that its C could not hold."""
+        raise NotImplementedError
+
+    def _table_bytes(self) -> int:
+        """The size of the constants in this kind's own templates."""
+        return 0
 
     def _values(self) -> dict[str, object]:
-        last = list(STATUSES)[-1]  # C++98 allows no comma after it
-        return self._code.values() | {
-            "sensors": self._view.plan.sensors,
-            "actions": self._view.plan.actions,
-            "capacity": self._capacity,
-            "statuses": "\n".join(
-                f"    OAKTD_{name} = {code}{',' * (name != last)} /* {why} */" for name, (code, why) in STATUSES.items()
-            ),
-            **{end: initialiser(self._view[end].astype(self._view.plan.dtype), "    ") for end in ("low", "high")},
-            "terminated": TERMINATED,
-            "truncated": TRUNCATED,
-            "action_type": self._action_type,
-            "action_size": self._actions.shape[1],
-            "action_values": initialiser(self._actions),
-            "sensor_order": "@sensor_order@",
-        }
+        """What goes in the gaps of this kind's own templates."""
+        raise NotImplementedError
 
-    def files(self) -> dict[str, str]:
-        """The text of each file, by its name."""
-        prefix, values = self._prefix, self._values()
-        templates = {f"{prefix}.h": "oaktd.h", f"{prefix}.c": "oaktd.c", f"{prefix}_example.c": "example.c"}
-        files = {name: templating.fill(templating.read(t, not self._frozen), values) for name, t in templates.items()}
+    def _signals(self, given: Mapping[str, Any]) -> str:
+        """Lines of the header's first comment that say what each signal is. `given` are the user's names."""
+        raise NotImplementedError
+
+    def _draw(self, rng: np.random.Generator) -> tuple[Table, Table]:
+        """Inputs for a self-test, and the range of each column."""
+        raise NotImplementedError
+
+    def _replay(self, learner: Any, inputs: Table) -> Table:
+        """The answers that `replay.c` should get."""
+        raise NotImplementedError
+
+    def _replay_rounded(self, inputs: Table) -> Table:
+        """From the state as the device has it, in one precision."""
+        dtype, fields = self._view.plan.dtype, self._view.plan.rule.fields
+        wide = {name: array for name, array in self._view.saved().items() if fields[name].kind == "wide"}
+        rounded = {name: narrowed(array, dtype).astype(array.dtype) for name, array in wide.items()}
+        return self._replay(self._view.copy(**{n: a for n, a in rounded.items() if fields[n].role == "state"}), inputs)
+
+    def render(self, templates: Mapping[str, str]) -> dict[str, str]:
+        """The text of each template, under the same key."""
+        dtype, given = self._view.plan.dtype, self._view.header.get("names", {})
+        statuses = [f"    OAKTD_{name} = {code}, /* {why} */" for name, (code, why) in (self.STATUSES | SHARED).items()]
+        statuses[-1] = statuses[-1].replace(",", "", 1)  # as C++98 requires
         # The user's own text goes in last, so that nothing rewrites it.
-        last = {"sensor_order": sensor_order(self._view.observations.description)}
-        return {name: templating.fill(names.with_prefix(text, prefix), last) for name, text in files.items()}
+        last = {"signals": self._signals(given), "name_macros": name_macros(given, self._prefix)}
+        values = {
+            **self._code.values(),
+            **self._values(),
+            **(self._vectors.values() if self._vectors else {}),
+            **{gap: f"@{gap}@" for gap in last},
+            "learner": self.LEARNER,
+            "dtype": dtype,
+            "digits_macro": "FLT_MANT_DIG" if dtype == "float32" else "DBL_MANT_DIG",
+            "least_avr_ram": self.ram + self._code.trained_bytes,
+            "statuses": "\n".join(statuses),
+        }
+        texts = {key: templating.read(name, self.LEARNER, self._conditions) for key, name in templates.items()}
+        texts = {key: names.with_prefix(templating.fill(text, values), self._prefix) for key, text in texts.items()}
+        return {key: templating.fill(text, last) for key, text in texts.items()}

@@ -2,7 +2,9 @@
 
 from oaktd_fast.kernels import requests
 
-STATUSES = {
+Statuses = dict[str, tuple[int, str]]
+
+AGENT: Statuses = {
     "OK": (0, "done"),
     "BAD_READING": (requests.BAD_READING, "the observation is NULL, or has a NaN or an infinity"),
     "BAD_REWARD": (requests.BAD_REWARD, "the reward is NaN or infinite"),
@@ -10,11 +12,14 @@ STATUSES = {
     "EMPTY_MASK": (requests.EMPTY_MASK, "the mask allows no action"),
     "BAD_ACTION": (requests.BAD_ACTION, "the applied action is out of range"),
     "NOT_STARTED": (requests.NOT_STARTED, "no action is pending: call start first, and again after each end"),
+}
+SHARED: Statuses = {
     "NOT_INITIALISED": (-20, "call init first"),
     "IO_FAILED": (-21, "a callback failed, or the bytes are too few"),
     "NOT_A_DUMP": (-22, "the signature is missing, as in erased flash"),
     "DAMAGED_DUMP": (-23, "the checksum does not match, or a number is impossible"),
     "OTHER_VERSION": (-24, "the dump is in another version of the format"),
     "OTHER_CONTROLLER": (-25, "the dump is from another prefix, or other settings, constants or spaces"),
-    "INTERRUPTED": (-26, "a sound dump failed while it was being stored: the agent is now as after init"),
+    "INTERRUPTED": (-26, "a sound dump failed while it was being stored: all is now as after init"),
+    "SELF_TEST_FAILED": (-27, "this processor or compiler does not give the answers that Python gave"),
 }

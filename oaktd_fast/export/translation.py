@@ -77,10 +77,15 @@ class Translation:
         self.dump_bytes = self._dumps.size if self._dumps else 0
 
     @property
+    def trained_bytes(self) -> int:
+        """The size of the tables that `init` loads."""
+        return sum(table.nbytes for table in self._tables.values())
+
+    @property
     def data_bytes(self) -> int:
         """The size of the constant tables."""
         listed = self._dumps.data_bytes if self._dumps else 0
-        return listed + self._program.table_bytes + sum(table.nbytes for table in self._tables.values())
+        return listed + self._program.table_bytes + self.trained_bytes
 
     def _start(self, name: str) -> Any:
         start = self._plan.resolve(self._plan.rule.fields[name].value)

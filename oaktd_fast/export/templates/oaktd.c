@@ -4,10 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-typedef oaktd_agent state;
+typedef oaktd_@learner@ state;
 typedef oaktd_real real;
-
-const @action_type@ oaktd_action_values[OAKTD_ACTIONS][OAKTD_ACTION_SIZE] = @action_values@;
 
 #include "lanes.c"
 /* ---- the settings, and the constants of the rule ---- */
@@ -18,7 +16,12 @@ const @action_type@ oaktd_action_values[OAKTD_ACTIONS][OAKTD_ACTION_SIZE] = @act
 @kernels@
 
 #include "memory.c"
+#include "guards.c"
 #include "entry.c"
 #if LEARNS
 #include "dump.c"
 #endif
+#if TESTED
+#include "self_test.c"
+#endif
+#include "avr.c"

@@ -1,10 +1,10 @@
 """The kernels' comments and docstrings, carried over to the C."""
 
 import ast
-import copy
 import functools
 import io
 import linecache
+import pickle
 import re
 import tokenize
 
@@ -25,6 +25,7 @@ class Source:
         if not self.lines:
             raise ValueError(f"the C export translates {path}, which is missing; install oaktd_fast with its .py files")
         self.tree = ast.parse("".join(self.lines))
+        self._functions = [node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef)]
         self.alone: dict[int, str] = {}
         self.trailing: dict[int, str] = {}
         for token in tokenize.generate_tokens(io.StringIO("".join(self.lines)).readline):
@@ -34,8 +35,8 @@ class Source:
 
     def function(self, name: str, line: int) -> ast.FunctionDef:
         """A fresh copy of the function whose decorators start at `line`."""
-        found = (node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef) and node.name == name)
-        return copy.deepcopy(min((node for node in found if node.lineno >= line), key=lambda node: node.lineno))
+        found = (node for node in self._functions if node.name == name and node.lineno >= line)
+        return pickle.loads(pickle.dumps(min(found, key=lambda node: node.lineno)))  # far quicker than deepcopy
 
     def remark(self, name: str) -> str:
         """The comment beside the definition of a constant or a field, as C."""

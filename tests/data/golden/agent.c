@@ -8,12 +8,6 @@
 typedef agent_agent state;
 typedef agent_real real;
 
-const int32_t agent_action_values[AGENT_ACTIONS][AGENT_ACTION_SIZE] = {
-    {0},
-    {1},
-    {2},
-};
-
 /* ---- lanes: the kernels' primitives, in a form that compilers turn into vector code ---- */
 
 typedef uint32_t real_bits;
@@ -1116,6 +1110,12 @@ static bool in_bounds(const real *values, int count) {
     return true;
 }
 
+const int32_t agent_action_values[AGENT_ACTIONS][AGENT_ACTION_SIZE] = {
+    {0},
+    {1},
+    {2},
+};
+
 /* 0 if a request's inputs are sound, and otherwise what is wrong with them. It takes the mask in. */
 static int check(state *s, const real *obs, real reward, int action, const uint8_t *mask) {
     if (!ready(s)) return AGENT_NOT_INITIALISED;
@@ -1502,3 +1502,11 @@ int agent_restore(state *s, const void *bytes, size_t size) {
     source from = {bytes, bytes ? size : 0};
     return agent_restore_from(s, read_memory, &from);
 }
+
+/* On AVR the constant tables are in RAM too. */
+#ifdef __AVR__
+#include <avr/io.h>
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 30168
+#error "This controller needs over 30168 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#endif
+#endif

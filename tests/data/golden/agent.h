@@ -14,9 +14,14 @@
 #ifndef AGENT_H_INCLUDED
 #define AGENT_H_INCLUDED
 
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if FLT_MANT_DIG != 23 + 1
+#error "This compiler's float is not IEEE 754's float32. On AVR, where double has 4 bytes, export in float32."
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,8 +31,8 @@ extern "C" {
 #define AGENT_ACTIONS 3
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
-#define AGENT_DUMP_BYTES 25842
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
+#define AGENT_DUMP_BYTES 25842
 
 typedef float agent_real;
 
@@ -45,7 +50,8 @@ enum agent_status {
     AGENT_DAMAGED_DUMP = -23, /* the checksum does not match, or a number is impossible */
     AGENT_OTHER_VERSION = -24, /* the dump is in another version of the format */
     AGENT_OTHER_CONTROLLER = -25, /* the dump is from another prefix, or other settings, constants or spaces */
-    AGENT_INTERRUPTED = -26 /* a sound dump failed while it was being stored: the agent is now as after init */
+    AGENT_INTERRUPTED = -26, /* a sound dump failed while it was being stored: all is now as after init */
+    AGENT_SELF_TEST_FAILED = -27 /* this processor or compiler does not give the answers that Python gave */
 };
 
 /* Between calls you may set `learning`, `exploring`, `imitating` and `rng`, and read `steps`,

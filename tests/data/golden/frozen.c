@@ -8,12 +8,6 @@
 typedef frozen_agent state;
 typedef frozen_real real;
 
-const int32_t frozen_action_values[FROZEN_ACTIONS][FROZEN_ACTION_SIZE] = {
-    {0},
-    {1},
-    {2},
-};
-
 /* ---- lanes: the kernels' primitives, in a form that compilers turn into vector code ---- */
 
 typedef uint32_t real_bits;
@@ -410,6 +404,12 @@ static bool in_bounds(const real *values, int count) {
     return true;
 }
 
+const int32_t frozen_action_values[FROZEN_ACTIONS][FROZEN_ACTION_SIZE] = {
+    {0},
+    {1},
+    {2},
+};
+
 /* 0 if a request's inputs are sound, and otherwise what is wrong with them. It takes the mask in. */
 static int check(state *s, const real *obs, real reward, int action, const uint8_t *mask) {
     if (!ready(s)) return FROZEN_NOT_INITIALISED;
@@ -453,3 +453,11 @@ int frozen_novelty(frozen_agent *s, const real *obs, real *distance) {
     *distance = novelty(s, obs);
     return FROZEN_OK;
 }
+
+/* On AVR the constant tables are in RAM too. */
+#ifdef __AVR__
+#include <avr/io.h>
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2572
+#error "This controller needs over 2572 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#endif
+#endif

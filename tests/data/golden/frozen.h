@@ -14,9 +14,14 @@
 #ifndef FROZEN_H_INCLUDED
 #define FROZEN_H_INCLUDED
 
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if FLT_MANT_DIG != 23 + 1
+#error "This compiler's float is not IEEE 754's float32. On AVR, where double has 4 bytes, export in float32."
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -43,7 +48,8 @@ enum frozen_status {
     FROZEN_DAMAGED_DUMP = -23, /* the checksum does not match, or a number is impossible */
     FROZEN_OTHER_VERSION = -24, /* the dump is in another version of the format */
     FROZEN_OTHER_CONTROLLER = -25, /* the dump is from another prefix, or other settings, constants or spaces */
-    FROZEN_INTERRUPTED = -26 /* a sound dump failed while it was being stored: the agent is now as after init */
+    FROZEN_INTERRUPTED = -26, /* a sound dump failed while it was being stored: all is now as after init */
+    FROZEN_SELF_TEST_FAILED = -27 /* this processor or compiler does not give the answers that Python gave */
 };
 
 /* Working space. The weights are constants, which stay in flash. All members are private. */
