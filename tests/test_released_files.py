@@ -41,10 +41,15 @@ def contents(path):
         return json.loads(archive["header"].tobytes()), {name: archive[name] for name in set(archive) - {"header"}}
 
 
-def assert_holds(learner, path, tmp_path):
-    """Every setting and array in the checkpoint at `path` is in `learner`, unless it has no use for it."""
+def assert_holds(learner, path, tmp_path, middle=np.float64):
+    """Every setting and array in the checkpoint at `path` is in `learner`, unless it has no use for it.
+
+    `middle` is the precision in which the middle of each sensor's range has been kept.
+    """
     learner.save(tmp_path / "again.npz")
     (old_header, old), (new_header, new) = contents(path), contents(tmp_path / "again.npz")
+    if "middle" in old:
+        old["middle"] = old["middle"].astype(middle)
     for key in ("agent", "observation_space", "action_space"):
         assert new_header[key] == old_header[key]
     for name in set(old_header["config"]) - migrations.RETIRED_SETTINGS:
@@ -106,8 +111,26 @@ def test_firmware_exported_again_restores_its_devices_dump(name, tmp_path):
     observations = stored.SPACES[case["space"]][0]
     values = [device.q_values(stored.spaces.flatten(observations, obs)) for obs in stored.probes(case["space"])]
     np.testing.assert_allclose(values, case["q_values"], rtol=1e-4, atol=1e-4)
-    assert_holds(load_dump(device.dump()), DATA / f"{name}.npz", tmp_path)
+    assert_holds(load_dump(device.dump()), DATA / f"{name}.npz", tmp_path, device.real)
     assert_goes_on(lambda: load_dump(device.dump()), case)
+
+
+@pytest.mark.parametrize("pair", [("theta", "theta_mean"), ("mean_reward", "mean_stop"), ("strikes", "suspect")])
+def test_two_swapped_fields_are_noticed(pair, tmp_path, monkeypatch):
+    other = {pair[0]: pair[1], pair[1]: pair[0]}
+    monkeypatch.setattr(version1, "STATE", {other.get(name, name): entry for name, entry in version1.STATE.items()})
+    with pytest.raises((AssertionError, ValueError), match=f"{pair[0]}|{pair[1]}"):
+        assert_holds(load("release-1/default.dump"), DATA / "release-1/default.dump.npz", tmp_path)
+
+
+def test_an_update_with_the_wrong_sign_is_noticed():
+    def backwards():
+        agent = load("release-1/default.npz")
+        agent._buffer["beta"] = -0.01 * agent.config.beta  # so gently that nothing blows up
+        return agent
+
+    with pytest.raises(AssertionError):
+        assert_goes_on(backwards, EXPECTED["release-1/default.npz"])
 
 
 def test_the_script_that_made_the_firmware_can_be_run_again(tmp_path):

@@ -130,6 +130,8 @@ def _version_1(description: bytes, body: bytes) -> tuple[Header, Arrays]:
     header = json.loads(description)
     real, sizes = header["config"]["dtype"], version1.sizes(header)
     arrays = _unpack(body, version1.dumped(header), real)
+    if real == "float32":  # that release's checkpoint had the middle of each range unrounded
+        np.copyto(arrays["middle"], (arrays["low"] + arrays["high"]) / 2, where=arrays["inverse_span"] > 0)
     arrays |= {name: np.array(float(header["constants"][name])) for name in version1.CONSTANTS}
     for name, entry in version1.OTHER_METHODS.items():
         arrays[name] = np.broadcast_to(np.zeros((), entry.dtype(real)), entry.sized(sizes).shape)
@@ -149,6 +151,4 @@ def decode(data: bytes, source: str) -> tuple[Header, Arrays]:
     with reading(source), np.errstate(invalid="ignore", over="ignore"):
         header, arrays = (_version_1 if version == 1 else _version_2)(description, body)
         del header["constants"]
-        if "middle" in arrays and header["config"]["dtype"] == "float32":  # which a device has only rounded
-            np.copyto(arrays["middle"], (arrays["low"] + arrays["high"]) / 2, where=arrays["inverse_span"] > 0)
         return upgrade(header | {"version": version}, arrays)

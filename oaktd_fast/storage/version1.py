@@ -1,6 +1,6 @@
 """Checkpoint 1, dump 1 and study 1, as they were released. Users' files rest on this: never edit it.
 
-Nothing here follows the live learner. `docs/formats.md` says what each name means.
+Nothing here follows the live learner. `docs/checkpoints.md` says what each name means.
 """
 
 import math
