@@ -5,9 +5,9 @@
 It needs arm-none-eabi-gcc and qemu-system-arm. The counts do not depend on this machine or its load.
 """
 
-import subprocess
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL, check_output
 
 from export_speed import full_agent
 
@@ -21,13 +21,13 @@ STEP = "t ? oaktd_step(&agent, obs, -obs[0], NULL, OAKTD_AS_CHOSEN) : oaktd_star
 
 
 def count(learner, program: str, frozen: bool = False) -> list[int]:
-    """The mean and the most instructions, and the bytes of RAM and of code, for a program that prints the first three."""
+    """The mean and most instructions and the bytes of RAM, which `program` prints, and then the bytes of code."""
     with tempfile.TemporaryDirectory() as folder:
         export_c(learner, folder, frozen=frozen)
         Path(folder, "count.c").write_text(program)
 
         def run(command: str) -> list[str]:
-            return subprocess.check_output(command.split(), cwd=folder, stdin=subprocess.DEVNULL, text=True).split()
+            return check_output(command.split(), cwd=folder, stdin=DEVNULL, stderr=DEVNULL, text=True).split()
 
         run(f"{GCC} {LINK}")
         run(f"{GCC} -c oaktd.c")
