@@ -75,8 +75,9 @@ class Agent(Chooser, kind="Agent"):
         Traces carry over from the last transition only if this one begins where that one ended.
         """
         request = L.UPDATE | L.APPLIED | self._actions.encode(action) << L.ACTION_SHIFT | ending(terminated, truncated)
-        self._call(request, next_obs, as_number(reward, "reward"), obs, mask)
-        return float(self._buffer["result"])
+        return self._number(
+            request if mask is None else request | MASKED, next_obs, as_number(reward, "reward"), obs, mask
+        )
 
     def learn_from(
         self,
@@ -89,17 +90,12 @@ class Agent(Chooser, kind="Agent"):
         *,
         imitate: bool = False,
     ) -> NDArray[np.float64]:
-        """`update` on each row of a log, in one compiled call. Return the TD errors.
+        """`update` on each row of a log, with no Python between them. Return the TD errors.
 
-        With `imitate`, the log is from a controller worth copying: see `imitating`. One bad row
-        refuses the whole log.
+        With `imitate`, the log is from a controller worth copying: see `imitating`. After a bad
+        row or Ctrl-C, none of the log has been learnt.
         """
-        indices, before = self._actions.encode_all(actions), self.imitating
-        self.imitating = as_flag(imitate, "imitate") or before
-        try:
-            return self._learn_table(obs, indices, rewards, next_obs, (terminated, truncated))
-        finally:
-            self.imitating = before
+        return self._learn_log((obs, actions, rewards, next_obs, terminated, truncated), as_flag(imitate, "imitate"))
 
     def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
@@ -111,9 +107,8 @@ class Agent(Chooser, kind="Agent"):
 
     def q_values(self, obs: Any) -> NDArray[np.float64]:
         """The value of each action."""
-        self._call(QUERY, obs)
-        return (self._buffer["q"] + self._buffer["baseline"]) * self._buffer["reward_unit"]
+        _, found = self._ask(("q", "baseline", "reward_unit"), QUERY, obs)
+        return (found["q"] + found["baseline"]) * found["reward_unit"]
 
     def _chances(self, obs: Any) -> NDArray[np.float64]:
-        self._call(L.POLICY, obs)
-        return self._buffer["policy"][QUERY_SLOT]
+        return self._ask(("policy",), L.POLICY, obs)[1]["policy"][QUERY_SLOT]

@@ -4,72 +4,124 @@ Pass `handle(agent)` into your function. Observations are flat arrays, and actio
 0. The agent that made the handle learns in place, exactly as it would from Python.
 """
 
+import zlib
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import config, njit
 from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.core.view import View
+from oaktd_fast.core.handles import handle_for
 from oaktd_fast.kernels import requests as L
-from oaktd_fast.machine.boundary import MAGIC, as_float64
+from oaktd_fast.machine import gate as G
+from oaktd_fast.machine.boundary import MAGIC, as_float64, as_words
+from oaktd_fast.machine.staging import call_entry, count_of, nth
 from oaktd_fast.rules.default import RULE
 
 __all__ = ["act", "end", "handle", "start", "step"]
 
-_MAGIC, _ENTRY, _SENSORS, _ACTIONS, _REWARD, _READING, _MASK = (
-    RULE.slots[name] for name in ("magic", "entry", "sensors", "actions", "reward", "reading", "mask")
-)
+_AGENT = 1  # a kind of handle
+_SLOTS = tuple(RULE.slots[name] for name in ("sensors", "actions", "reward", "reading", "mask"))
+_SENSORS, _ACTIONS, _REWARD, _READING, _MASK = _SLOTS
+_OBS_LENGTH, _MASK_LENGTH, _NOT_SINGLE = range(-100, -103, -1)
+
+
+def _numbers(module: Any) -> list[tuple[str, int]]:
+    return sorted((name, value) for name, value in vars(module).items() if name.isupper() and type(value) is int)
+
+
+# A user's cached loop has this file compiled into it, with these numbers. Raise the first if their use changes.
+_STAMP = zlib.crc32(repr((1, _SLOTS, _numbers(L), _numbers(G))).encode())
 
 
 def handle(agent: Agent) -> NDArray[np.int64]:
-    """What stands for `agent` in compiled code. It is valid in this process only."""
+    """What stands for `agent` in compiled code, and keeps it alive. It is valid in this process only."""
     if not isinstance(agent, Agent):
         raise ValueError(f"handle takes an Agent, not {agent!r}")
-    return View(agent).words
+    return _handle(agent)
 
 
-@intrinsic
-def _enter(typing: Any, entry: Any, address: Any, request: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = ir.IntType(64)
-        function = builder.inttoptr(args[0], ir.FunctionType(word, [word] * 3).as_pointer())
-        return builder.call(function, [*args[1:], word(0)])
-
-    return types.int64(types.int64, types.int64, types.int64), emit
+def _handle(learner: Any, kind: int = _AGENT) -> NDArray[np.int64]:
+    if config.DISABLE_JIT:
+        raise ValueError(
+            "oaktd_fast.compiled needs Numba's compiler; unset NUMBA_DISABLE_JIT, or call the agent itself"
+        )
+    return handle_for(learner, kind, _STAMP)
 
 
 @njit
-def _stage(agent: Any, slot: int, values: Any) -> None:
-    row = as_float64(np.int64(agent.ctypes.data) + 8 * agent[slot])
-    for k in range(len(values)):
-        row[k] = values[k]
+def _open(handle: Any, kind: int) -> int:
+    """Take a turn at the handle's learner, and return its gate. Nothing may raise until `leave`."""
+    if len(handle) < 2 or handle[0] != MAGIC:
+        raise ValueError("the first argument must come from handle(agent)")
+    if handle[1] != _STAMP:
+        raise ValueError(
+            "this function was cached with another release of oaktd_fast; clear Numba's cache, which is the "
+            ".nbi and .nbc files in __pycache__ or in NUMBA_CACHE_DIR"
+        )
+    index = np.int64(handle[2]) if len(handle) == 4 else -1
+    if not 0 <= index < G.MAX_GATES:
+        raise ValueError("the first argument must come from handle(agent)")
+    gate = G.gate_at(index)
+    G.enter(gate)
+    serial, held = as_words(gate)[G.SERIAL], as_words(gate)[G.KIND]
+    if serial and serial == handle[3] and held == kind:
+        return gate
+    G.leave(gate)
+    if serial and serial == handle[3]:
+        raise ValueError("start, step, end and act take the handle of an Agent, and regulate that of a Regulator")
+    raise ValueError(
+        "this handle is from another process, or its agent is gone; "
+        "keep the agent, and call handle(agent) in the process that uses it"
+    )
+
+
+@njit
+def _stage(address: int, slot: int, values: Any) -> None:
+    row = as_float64(address + 8 * as_words(address)[slot])
+    for k in range(count_of(values)):
+        row[k] = nth(values, k)
+
+
+@njit
+def _serve(gate: int, request: int, obs: Any, reward: Any, mask: Any, applied: Any) -> int:
+    address = as_words(gate)[G.ADDRESS]
+    words = as_words(address)
+    if count_of(obs) != words[_SENSORS]:
+        return _OBS_LENGTH
+    if count_of(reward) != 1:
+        return _NOT_SINGLE
+    if mask is not None:
+        if count_of(mask) != words[_ACTIONS]:
+            return _MASK_LENGTH
+        _stage(address, _MASK, mask)
+        request |= L.MASKED
+    if applied is not None:
+        action = nth(applied, 0) if count_of(applied) == 1 else -1.0
+        if not 0 <= action < words[_ACTIONS] or action != int(action):
+            return L.BAD_ACTION
+        request |= L.APPLIED | int(action) << L.ACTION_SHIFT
+    _stage(address, _READING, obs)
+    as_float64(address)[_REWARD] = nth(reward, 0)
+    return call_entry(as_words(gate)[G.ENTRY], address, request)
 
 
 @njit
 def _call(agent: Any, request: int, obs: Any, reward: float, mask: Any, applied: Any) -> int:
-    if len(agent) <= _MASK or agent[_MAGIC] != MAGIC:
-        raise ValueError("the first argument must come from handle(agent)")
-    if len(obs) != agent[_SENSORS]:
-        raise ValueError("observation has the wrong length")
-    _stage(agent, _READING, obs)
-    if mask is not None:
-        if len(mask) != agent[_ACTIONS]:
-            raise ValueError("mask has the wrong length")
-        _stage(agent, _MASK, mask)
-        request |= L.MASKED
-    if applied is not None:
-        if not 0 <= applied < agent[_ACTIONS]:
-            raise ValueError("applied action is out of range")
-        request |= L.APPLIED | applied << L.ACTION_SHIFT
-    address = np.int64(agent.ctypes.data)
-    as_float64(address)[_REWARD] = reward
-    status = _enter(agent[_ENTRY], address, request)
+    gate = _open(agent, _AGENT)
+    status = _serve(gate, request, obs, reward, mask, applied)
+    G.leave(gate)
     if status >= 0:
         return status
+    if status == _OBS_LENGTH:
+        raise ValueError("observation has the wrong length")
+    if status == _MASK_LENGTH:
+        raise ValueError("mask has the wrong length")
+    if status == _NOT_SINGLE:
+        raise ValueError("reward must be one number")
+    if status == L.BAD_ACTION:
+        raise ValueError("applied action is out of range")
     if status == L.NOT_STARTED:
         raise ValueError("no action is pending; call start before step or end, and again after each end")
     if status == L.BAD_READING:

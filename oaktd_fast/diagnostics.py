@@ -29,9 +29,9 @@ def _readings(agent: Agent | ValueAgent, states: Any, name: str = "states") -> A
     return readings
 
 
-def _features(agent: Agent | ValueAgent, readings: Array) -> Array:
-    view = AgentView(agent)
-    return np.array([view.query(reading)[2].astype(np.float64) for reading in readings])
+def _features(agent: Agent | ValueAgent, *sets: Array) -> list[Array]:
+    view = AgentView(AgentView(agent).copy())  # which no other thread steps meanwhile
+    return [np.array([view.query(reading)[2].astype(np.float64) for reading in readings]) for readings in sets]
 
 
 def _weight_change(before: Agent | ValueAgent, after: Agent | ValueAgent) -> Array:
@@ -62,6 +62,7 @@ def interference(
     parts = ("obs", *(["action"] if isinstance(agent, Agent) else []), "reward", "next_obs", "terminated")
     if not isinstance(transition, Sequence) or len(transition) != len(parts):
         raise ValueError(f"transition must be ({', '.join(parts)})")
+    agent = AgentView(agent).copy()  # which no other thread steps meanwhile
     updated = AgentView(agent).copy()
     updated.learning = True
     updated.update(*transition)
@@ -82,8 +83,8 @@ def overlap(agent: Agent | ValueAgent, states: Any, others: Any = None, *, cosin
 
     `cosine` divides by the two lengths, so that methods can be compared; it is 0 where a state has no features.
     """
-    sides = [_features(agent, _readings(agent, states))]
-    sides.append(sides[0] if others is None else _features(agent, _readings(agent, others, "others")))
+    rows = _readings(agent, states)
+    sides = _features(agent, rows, rows if others is None else _readings(agent, others, "others"))
     if cosine:
         lengths = [np.linalg.norm(side, axis=1, keepdims=True) for side in sides]
         sides = [side / np.where(length > 0, length, 1) for side, length in zip(sides, lengths, strict=True)]
@@ -94,7 +95,7 @@ def sparsity(agent: Agent | ValueAgent, states: Any, *, threshold: float = 0.01)
     """For each state, the share of features that are at most `threshold` times the size of its largest."""
     if not 0 <= as_numbers(threshold, "threshold", ()) < 1:
         raise ValueError(f"threshold must be from 0 to under 1, not {threshold!r}")
-    sizes = np.abs(_features(agent, _readings(agent, states)))
+    sizes = np.abs(_features(agent, _readings(agent, states))[0])
     if not sizes.shape[1]:
         raise ValueError("the agent has no features yet; let it learn first")
     return (sizes <= threshold * sizes.max(axis=1, keepdims=True)).mean(axis=1)

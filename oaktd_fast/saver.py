@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Self
 
 from oaktd_fast.core.learner import Learner
@@ -18,8 +19,8 @@ __all__ = ["Saver"]
 class _Copies:
     """Two snapshots, so that one can be filled while the other is on its way to the disk."""
 
-    def __init__(self, snapshots: list[checkpoint.Snapshot], path: str) -> None:
-        self.snapshots, self._path = snapshots, path
+    def __init__(self, snapshots: list[checkpoint.Snapshot], refresh: Callable[[], object], path: str) -> None:
+        self.snapshots, self._refresh, self._path = snapshots, refresh, path
         self.errors: list[Exception] = []  # at most one: the latest that has not been raised
         self._waiting: checkpoint.Snapshot | None = None
         self._writing: checkpoint.Snapshot | None = None
@@ -29,6 +30,7 @@ class _Copies:
         with self._lock:
             self._waiting = None  # so that a copy cut short by Ctrl-C is never written
             free = self.snapshots[self.snapshots[0] is self._writing]
+            self._refresh()
             free.take()
             self._waiting = free
 
@@ -53,10 +55,11 @@ class Saver:
         self._path, self._closed = os.path.abspath(path), False
         check_writable(self._path)
         view = View(agent)
-        self._start([checkpoint.Snapshot(view.header, view.saved()) for _ in range(2)])
+        arrays, self._refresh = view.snapshot()
+        self._start([checkpoint.Snapshot(view.header, arrays) for _ in range(2)])
 
     def _start(self, snapshots: list[checkpoint.Snapshot]) -> None:
-        self._copies = _Copies(snapshots, self._path)
+        self._copies = _Copies(snapshots, self._refresh, self._path)
         self._worker = Worker(self._copies.write, "oaktd-saver")
         weakref.finalize(self, self._worker.dismiss).atexit = False
 

@@ -64,20 +64,15 @@ class ValueAgent(Chooser, kind="ValueAgent"):
         if not 0 <= ratio <= MAX_RHO:
             raise ValueError(f"rho must be from 0 to {MAX_RHO:g}, not {rho!r}")
         request, reward = L.UPDATE | ending(terminated, truncated), as_number(reward, "reward")
-        self._buffer["rho"] = ratio
-        try:
-            self._call(request, next_obs, reward, obs)
-        finally:
-            self._buffer["rho"] = 1.0
-        return float(self._buffer["result"])
+        return self._number(request, next_obs, reward, obs, ratio)
 
     def _look_ahead(self, obs: Any, mask: Any, flags: int) -> NDArray[np.float64]:
         """r + g V(s') for each action, and minus infinity for those that `mask` forbids."""
         if self._model is None:
             raise ValueError("a ValueAgent needs model= to choose actions; without one it only predicts")
         self._call(L.CHECK, obs, 0.0, None, mask)
-        allowed = None if mask is None else self._buffer["mask"].copy()
-        values, result, gamma = np.full(self._actions.count, -np.inf), self._buffer["result"], self.config.gamma
+        allowed = None if mask is None else self._actions.mask(mask)
+        values, gamma = np.full(self._actions.count, -np.inf), self.config.gamma
         for index in range(len(values)):
             if allowed is None or allowed[index]:
                 # A model that steps its argument in place must not move the state that is being learnt.
@@ -90,18 +85,16 @@ class ValueAgent(Chooser, kind="ValueAgent"):
                         as_number(outcome[1], "reward"),
                         as_flag(outcome[2], "terminated"),
                     )
-                    self._call((L.CHECK if terminated else L.QUERY) | flags, state, value)
+                    later = self._number((L.CHECK if terminated else L.QUERY) | flags, state, value)
                 except ValueError as error:
                     raise ValueError(f"the model gave a bad result: {error}") from None
-                values[index] = value if terminated else value + gamma * float(result)
+                values[index] = value if terminated else value + gamma * later
         return values
 
     def _advance(self, request: int, obs: Any, reward: float, mask: Any) -> Any:
         # Looking ahead comes first, so that a model that fails leaves the agent unchanged.
         values = self._look_ahead(obs, mask, L.LATEST if self.exploring else 0)
-        self._call(request, obs, reward, None, mask)
-        self._buffer["q"] = values / self._buffer["reward_unit"]
-        return self._actions.decode(self._call(L.CHOOSE | L.STAGED, None, 0.0, None, mask))
+        return self._actions.decode(self._call(request, obs, reward, values, mask))
 
     def start(self, obs: Any, *, mask: Any = None) -> Any:
         """Begin an episode, and return its first action."""
@@ -124,9 +117,7 @@ class ValueAgent(Chooser, kind="ValueAgent"):
         return self._look_ahead(obs, None, 0)
 
     def _chances(self, obs: Any) -> NDArray[np.float64]:
-        self._buffer["q"] = self.q_values(obs) / self._buffer["reward_unit"]
-        self._call(L.POLICY | L.STAGED, None)
-        return self._buffer["policy"][QUERY_SLOT]
+        return self._ask(("policy",), L.POLICY, obs, self.q_values(obs))[1]["policy"][QUERY_SLOT]
 
     def _allocate(self, plan: Plan) -> None:
         super()._allocate(plan)

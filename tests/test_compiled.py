@@ -1,9 +1,17 @@
+import copy
+import gc
+import importlib
+import os
+import pickle
+import weakref
+
 import numpy as np
 import pytest
-from driving import OBS, state, trained
+from driving import OBS, python, state, trained
 from numba import njit
 
 from oaktd_fast import compiled
+from oaktd_fast.machine import gate
 
 
 @njit
@@ -52,3 +60,80 @@ def test_bad_input_is_refused(agent, bad, message):
     with pytest.raises(ValueError, match=message):
         compiled.step(compiled.handle(agent), *arguments.values())
     assert state(agent) == before
+
+
+def test_a_tuple_a_column_and_a_reward_in_an_array_are_the_clean_form(agent):
+    twin, handle = trained(), compiled.handle(agent)
+    assert compiled.step(handle, tuple(OBS), np.ones(1)) == twin.step(OBS, 1.0)
+    assert compiled.act(handle, OBS[:, None]) == twin.act(OBS)
+    assert state(agent) == state(twin)
+
+
+def test_a_handle_that_is_frozen_or_copied_still_reaches_its_agent():
+    agent, twin = trained(), trained()
+    handle = compiled.handle(agent)
+    assert njit(lambda: compiled.step(handle, OBS, 1.0))() == twin.step(OBS, 1.0)
+    for same in (handle.copy(), copy.deepcopy(handle), pickle.loads(pickle.dumps(handle))):
+        assert compiled.step(same, OBS, 1.0) == twin.step(OBS, 1.0)
+    assert state(agent) == state(twin)
+
+
+def test_a_handle_keeps_its_agent_and_a_copy_that_outlives_it_is_refused():
+    handle = compiled.handle(agent := trained())
+    alive, stale, agent = weakref.ref(agent), handle.copy(), None
+    compiled.step(stale, OBS, 1.0)
+    del handle
+    gc.collect(0)
+    assert alive() is None
+    heir = trained()
+    assert compiled.handle(heir)[2] == stale[2]  # it has the same gate
+    for handle in (stale, np.zeros(0, np.int64), stale[:3].copy(), *(stale ^ 1 << 40 * np.eye(4, dtype=int))):
+        with pytest.raises(ValueError, match=r"handle\(agent\)|cache"):
+            compiled.step(handle, OBS, 1.0)
+    assert state(heir) == state(trained())
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("torn", [False, True])
+def test_a_forked_worker_needs_its_own_handle_and_a_whole_agent(agent, torn):
+    handle = compiled.handle(agent).copy()
+    compiled.step(handle, OBS, 1.0)
+    gate.TABLE[handle[2], gate.TAKEN] += torn  # as if another thread were in a call
+    if not (child := os.fork()):
+        messages = []
+        try:
+            for step in (lambda: handle, lambda: compiled.handle(agent).copy()):
+                try:
+                    compiled.step(step(), OBS, 1.0)
+                except ValueError as error:
+                    messages.append(str(error))
+            os._exit(
+                len(messages) != 1 + torn or "another process" not in messages[0] or torn > ("forked" in messages[-1])
+            )
+        finally:
+            os._exit(2)
+    gate.TABLE[handle[2], gate.OVER] += torn
+    assert os.waitpid(child, 0)[1] == 0
+
+
+CACHED = """
+import numba, numpy
+from oaktd_fast import Agent, compiled
+@numba.njit(cache=True)
+def loop(handle):
+    compiled.start(handle, numpy.zeros(1))
+    compiled.step(handle, numpy.zeros(1), 1.0)
+loop(compiled.handle(agent := Agent(1, 2)))
+"""
+
+
+def test_a_cached_loop_runs_in_another_process_or_says_to_clear_the_cache(tmp_path, monkeypatch):
+    (tmp_path / "cached.py").write_text(CACHED)
+    monkeypatch.syspath_prepend(tmp_path)
+    cached = importlib.import_module("cached")
+    check = "from cached import *; print(agent.steps, sum(loop.stats.cache_hits.values()))"
+    assert python("-c", check, cwd=tmp_path).stdout.split() == ["1", "1"]
+    monkeypatch.setattr(compiled, "_STAMP", compiled._STAMP + 1)  # as after a change of layout
+    with pytest.raises(ValueError, match="clear Numba's cache"):
+        cached.loop(compiled.handle(cached.agent))

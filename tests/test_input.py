@@ -2,6 +2,7 @@
 
 import array
 import copy
+import pickle
 import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
@@ -243,3 +244,19 @@ def test_the_limits_themselves_work(sensors, actions, capacity):
     agent.start(rng.random(sensors))
     assert all(0 <= agent.step(rng.random(sensors), 1.0) < actions for _ in range(30))
     assert np.isfinite(agent.q_values(np.zeros(sensors))).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_arrays_that_came_through_pickle_need_no_conversion(agent, monkeypatch, dtype):
+    twin, (obs, mask) = trained(), pickle.loads(pickle.dumps((OBS.astype(dtype), np.array([False, True, True]))))
+    expected = twin.step(OBS.astype(">f8"), 1.0, [0, 1, 1])
+    monkeypatch.setattr(Agent, "_recover", None)
+    assert agent.step(obs, 1.0, mask) == expected
+    assert state(agent) == state(twin)
+
+
+def test_predict_takes_either_keyword(agent):
+    assert agent.predict(observation=OBS)[0] == agent.predict(obs=OBS)[0] == agent.act(OBS)
+    for arguments in ({}, {"obs": OBS, "observation": OBS}):
+        with pytest.raises(TypeError, match="as obs or as observation"):
+            agent.predict(**arguments)

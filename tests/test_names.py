@@ -1,5 +1,7 @@
 """The names of signals."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,11 @@ def test_names_are_taken_in_any_ordered_form():
 def test_bad_names_are_refused_with_the_cause(given, cause):
     with pytest.raises(ValueError, match=cause):
         checked_names(given, COUNTS)
+
+
+def test_a_learner_keeps_its_names(agent):
+    assert agent.names == {}
+    agent.names = {"sensors": ["level", "flow", "load"], "applied": "valve"}
+    with pytest.raises(ValueError, match="list of 3"):
+        agent.names = {"sensors": ["level"]}
+    assert copy.deepcopy(agent).names == agent.names == {"sensors": ("level", "flow", "load"), "applied": ("valve",)}

@@ -1,5 +1,6 @@
 """What Agent and ValueAgent share: spaces, the requests that they make, and their queries."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 
 from oaktd_fast.config import Config, config_from, settings_of
 from oaktd_fast.core.learner import Learner, Switch, check_seed
+from oaktd_fast.core.transitions import Transitions
 from oaktd_fast.kernels import requests as L
 from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.machine.boundary import FETCH
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.rules.choice import RAW_LIMIT, initialise, plan_for
 from oaktd_fast.spaces import (
@@ -24,6 +27,7 @@ from oaktd_fast.spaces import (
 )
 
 _FULL_SPREAD = 0.08  # of a range: a sensor whose centres differ by less counts for less in `relevance`
+_ABSENT: Any = object()
 
 
 def ending(terminated: Any, truncated: Any) -> int:
@@ -32,9 +36,9 @@ def ending(terminated: Any, truncated: Any) -> int:
 
 
 class Chooser(Learner):
-    """A learner that picks among discrete actions. Calls to one must not overlap."""
+    """A learner that picks among discrete actions."""
 
-    __slots__ = ("_actions", "_indexed", "_observations", "_write_origin", "_write_reading")
+    __slots__ = ("_actions", "_indexed", "_observations")
     _LOOKAHEAD: ClassVar[bool]
 
     exploring = Switch("While False, `start` and `step` choose as `act` does.")
@@ -65,12 +69,12 @@ class Chooser(Learner):
         self._indexed = self._actions.is_index
         return plan_for(config, self._observations.size, self._actions.count, self._LOOKAHEAD)
 
+    def _signals(self) -> dict[str, int]:
+        return {"sensors": self._observations.size, "applied": self._actions.table[0].size}
+
     def _allocate(self, plan: Plan) -> None:
         super()._allocate(plan)
-        if not self._observations.is_vector:
-            self._buffer["array_type"] = 0  # so that every observation comes back to be flattened
-        self._write_reading = self._observations.writer(self._buffer["reading"])
-        self._write_origin = self._observations.writer(self._buffer["origin"])
+        self._buffer["structured"] = not self._observations.is_vector
 
     def _call(self, request: int, obs: Any, reward: float = 0.0, origin: Any = None, mask: Any = None) -> int:
         """Make one compiled call, with whatever conversion its arguments need. Return an action's index."""
@@ -79,20 +83,40 @@ class Chooser(Learner):
         status = self._tick(self._address, request, reward, obs, origin, mask)
         return status if status >= 0 else self._recover(status, request, obs, reward, origin, mask)
 
-    def _recover(self, status: int, request: int, obs: Any, reward: float, origin: Any, mask: Any) -> int:
-        """Follow up a call that gave no action: convert what it could not read and call again, or raise."""
-        if status == L.UNREAD:  # perhaps only for the reward, which the caller has now converted
-            status = self._tick(self._address, request, reward, obs, origin, mask)
-        if status == L.UNREAD:
-            update = request & L.OPERATION == L.UPDATE
-            if update:
-                self._write_origin(origin, "observation")
-            self._write_reading(obs, "next observation" if update else "observation")
-            if mask is not None:
-                self._buffer["mask"] = self._actions.mask(mask)
-            status = self._tick(self._address, request | L.STAGED, reward, None, None, None)
+    def _number(self, request: int, obs: Any, reward: float = 0.0, origin: Any = None, mask: Any = None) -> float:
+        """As `_call`, but return the TD error, the value or the novelty. The request says whether it is masked."""
+        answer = self._tick(self._address, request | L.RESULT, reward, obs, origin, mask)
+        return answer if type(answer) is float else self._recover(answer, request | L.RESULT, obs, reward, origin, mask)
+
+    def _ask(self, names: tuple[str, ...], request: int, obs: Any, origin: Any = None) -> tuple[int, Any]:
+        """As `_call`, with a record of these fields as the call left them."""
+        status, record = self._fetch(names, request, 0.0, obs, origin, None)
         if status < 0:
-            raise self._error(status, request, reward)
+            prefix = FETCH, self._buffer.select(names).table, record
+            status = self._recover(status, request, obs, 0.0, origin, None, prefix)
+        return status, record
+
+    def _recover(
+        self, status: int, request: int, obs: Any, reward: float, origin: Any, mask: Any, prefix: tuple[Any, ...] = ()
+    ) -> Any:
+        """Follow up a call that gave no action: convert what it could not read and call again, or raise."""
+        if status == L.UNREAD and type(obs) is np.ndarray:  # perhaps only for the reward, which is now converted
+            status = self._tick(self._address, *prefix, request, reward, obs, origin, mask)
+            if type(status) is float or status >= 0:
+                return status
+        update = request & L.OPERATION == L.UPDATE
+        if update:
+            origin = self._observations.flatten(origin, "observation")
+        if request & L.FLAT:
+            obs = as_numbers(obs, "observation", (self._observations.size,))
+        else:
+            obs = self._observations.flatten(obs, "next observation" if update else "observation")
+        if request & L.MASKED:
+            mask = self._actions.mask(mask)
+        if status == L.UNREAD:
+            status = self._tick(self._address, *prefix, request | L.FLAT, reward, obs, origin, mask)
+        if type(status) is int and status < 0:
+            raise self._error(status, update, origin if status == L.BAD_ORIGIN else obs, reward, mask)
         return status
 
     def _requirement(self) -> str:
@@ -100,16 +124,15 @@ class Chooser(Learner):
             return "it must be finite"
         return f"it must be finite and within ±{RAW_LIMIT:g}, since this method does not scale it"
 
-    def _error(self, status: int, request: int, reward: float) -> ValueError:
+    def _error(self, status: int, update: bool, values: Any, reward: float, mask: Any) -> ValueError:
         limit, need = float(self._buffer["input_limit"]), self._requirement()
         if status in (L.BAD_READING, L.BAD_ORIGIN):
-            values = self._buffer["reading" if status == L.BAD_READING else "origin"]
             k = int(np.argmin(np.abs(values) <= limit))
-            what = "next " if status == L.BAD_READING and request & L.OPERATION == L.UPDATE else ""
+            what = "next " if status == L.BAD_READING and update else ""
             return ValueError(f"{what}observation has {values[k]} at sensor {k}; {need}")
         messages = {
             L.BAD_REWARD: f"reward is {reward}; {need}",
-            L.BAD_MASK: f"mask must hold only 0 and 1, not {self._buffer['mask']}",
+            L.BAD_MASK: f"mask must hold only 0 and 1, not {mask}",
             L.EMPTY_MASK: "mask is empty: it must allow at least one action",
             L.BAD_ACTION: f"action is out of range; there are {self._actions.count} actions",
             L.NOT_STARTED: "no action is pending; call start(obs) before step or end, and again after each end",
@@ -117,32 +140,22 @@ class Chooser(Learner):
         }
         return ValueError(messages[status])
 
-    def _learn_table(self, obs: Any, actions: Any, rewards: Any, next_obs: Any, ends: tuple[Any, Any]) -> NDArray[Any]:
-        """Check a whole log, and then learn from it in one compiled call. Return its TD errors."""
-        before = self._observations.flatten_all(obs, "obs")
-        after, count = self._observations.flatten_all(next_obs, "next_obs"), len(before)
-        if len(after) != count or len(actions) != count:
-            raise ValueError(f"obs has {count} rows, next_obs has {len(after)} and actions has {len(actions)}")
-        rewards, flags = as_numbers(rewards, "rewards", (count,)), np.zeros(count)
-        for name, values in (("obs", before), ("next_obs", after), ("rewards", rewards)):
-            if len(bad := np.argwhere(~(np.abs(values) <= self._buffer["input_limit"]))):
-                raise ValueError(f"{name} has {values[tuple(bad[0])]} in row {bad[0][0]}; {self._requirement()}")
-        for name, bit, given in zip(("terminated", "truncated"), (L.TERMINATED, L.TRUNCATED), ends, strict=True):
-            values = np.zeros(count) if given is None else as_numbers(given, name, (count,))
-            if not np.isin(values, (0, 1)).all():
-                raise ValueError(f"{name} must hold only True and False")
-            flags += bit * values
-        table = np.ascontiguousarray(np.column_stack([before, after, actions, rewards, flags, np.zeros(count)]))
-        # Only the paper's updates can diverge, and so fail with part of the log learnt.
-        intact = self._buffer.words.copy() if self._plan.paper else None
-        self._buffer["log"] = table.ctypes.data
-        try:
-            self._call(L.REPLAY | L.STAGED | count << L.ACTION_SHIFT, None)
-        except ValueError:
-            if intact is not None:
-                self._buffer.words[:] = intact
-            raise
-        return table[:, -1].copy()
+    def _learn_log(self, columns: tuple[Any, ...], imitate: bool) -> NDArray[np.float64]:
+        """Learn from all of a log, or from none of it. Return its TD errors."""
+        limit = float(self._buffer["input_limit"])
+        log = Transitions(self._observations, self._actions, limit, self._requirement(), *columns)
+        errors = np.empty(len(log))
+        for rows in log.blocks[1:]:  # so that a bad row is refused before time goes into the others
+            log.table(rows)
+        # One call cannot be interrupted, and only the paper's updates can diverge in the middle of it.
+        with self._draft() if len(log.blocks) > 1 or self._plan.paper else contextlib.nullcontext(self) as learner:
+            for rows in log.blocks:
+                table = log.table(rows)
+                request = L.REPLAY | L.IMITATE * imitate | len(table) << L.ACTION_SHIFT
+                if (status := learner._tick(learner._address, request, 0.0, table, None, None)) < 0:
+                    raise self._error(status, True, None, 0.0, None)
+                errors[rows] = table[:, -1]
+        return errors
 
     def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""
@@ -153,13 +166,22 @@ class Chooser(Learner):
         raise NotImplementedError
 
     def predict(
-        self, obs: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+        self,
+        obs: Any = _ABSENT,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        *,
+        observation: Any = _ABSENT,
     ) -> tuple[NDArray[Any], Any]:
-        """`(action, state)` for one observation or a batch, as in Stable-Baselines3.
+        """`(action, state)` for one observation or a batch, as in Stable-Baselines3, which calls it `observation`.
 
         With `deterministic=False` the action is drawn from the exploring policy. Like every query
         this leaves the agent's random state alone, so those draws do not follow its seed.
         """
+        if (obs is _ABSENT) == (observation is _ABSENT):
+            raise TypeError("predict takes one observation or batch, as obs or as observation")
+        obs = observation if obs is _ABSENT else obs
         batch = self._observations.unbatch(obs)
         rows, table = [obs] if batch is None else batch, self._actions.table
         if deterministic:
@@ -171,20 +193,18 @@ class Chooser(Learner):
 
     def value(self, obs: Any) -> float:
         """The estimate of the discounted return from `obs`."""
-        self._call(L.QUERY, obs)
-        return float(self._buffer["result"])
+        return self._number(L.QUERY, obs)
 
     def novelty(self, obs: Any) -> float:
         """How far `obs` is from the nearest centre, in spacings. Familiar states are at about 1 or under."""
         if not self._buffer["capacity"]:
             raise ValueError(f"novelty needs centres, and features={self.config.features!r} has none")
-        self._call(L.NOVELTY, obs)
-        return float(self._buffer["result"])
+        return self._number(L.NOVELTY, obs)
 
     def features(self, obs: Any) -> NDArray[Any]:
         """The feature vector of `obs`: any features that belong to no centre, and then one for each centre."""
-        self._call(L.QUERY, obs)
-        return self._buffer["phi"][QUERY_SLOT, : self._buffer["fixed"] + self._buffer["n"]].copy()
+        _, found = self._ask(("phi", "n"), L.QUERY, obs)
+        return found["phi"][QUERY_SLOT, : self._plan.fixed + found["n"]].copy()
 
     @property
     def config(self) -> Config:
@@ -203,36 +223,41 @@ class Chooser(Learner):
     @property
     def centers(self) -> NDArray[np.float64]:
         """The dictionary in the sensors' own units, shape (n, m)."""
-        positions, scale = self._buffer["centers"][:, : self._buffer["n"]].T, self._buffer["inverse_span"]
-        return np.divide(positions, scale, out=np.zeros(positions.shape), where=scale > 0) + self._buffer["middle"]
+        now = self._buffer.read("centers", "n", "inverse_span", "middle")
+        positions, scale = now["centers"][:, : now["n"]].T, now["inverse_span"]
+        return np.divide(positions, scale, out=np.zeros(positions.shape), where=scale > 0) + now["middle"]
 
-    def _weights(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        rows = rows.astype(np.float64) * self._buffer["reward_unit"]
+    def _weights(self, name: str, first: int, fixed: int) -> NDArray[np.float64]:
+        now = self._buffer.read(name, "n", "reward_unit")
+        rows = now[name][:, first : fixed + now["n"]].astype(np.float64) * now["reward_unit"]
         return rows[0] if self._LOOKAHEAD else rows
 
     @property
     def theta(self) -> NDArray[np.float64]:
         """The fast weights of the centres, or of the tiles or linear features. Agent has a row an action."""
-        fixed, n = self._buffer["fixed"], self._buffer["n"]
-        return self._weights(self._buffer["theta"][:, fixed if self._buffer["capacity"] else 0 : fixed + n])
+        fixed = self._plan.fixed
+        return self._weights("theta", fixed if self._plan.capacity else 0, fixed)
 
     @property
     def theta_bar(self) -> NDArray[np.float64]:
         """The slow weights of the centres. Agent has a row an action."""
-        return self._weights(self._buffer["theta_bar"][:, : self._buffer["n"]])
+        return self._weights("theta_bar", 0, 0)
 
     @property
     def w(self) -> NDArray[np.float64]:
         """The attention weights, one for each sensor, on scaled distances."""
         if self.config.rule == "paper":
-            return self._buffer["w"].copy()
-        return -self.config.sharpness / self._buffer["radius"] * self._buffer["relevance"]
+            return self._buffer.read("w")["w"]
+        now = self._buffer.read("radius", "relevance")
+        return -self.config.sharpness / now["radius"] * now["relevance"]
 
     @property
     def relevance(self) -> NDArray[np.float64]:
         """How much each sensor is attended to. The mean is 1, and a useless sensor sinks towards 0."""
-        size = np.abs(self._buffer["w" if self.config.rule == "paper" else "relevance"])
-        positions = self._buffer["centers"][:, : self._buffer["n"]].astype(np.float64)
+        name = "w" if self.config.rule == "paper" else "relevance"
+        now = self._buffer.read(name, "centers", "n")
+        size = np.abs(now[name])
+        positions = now["centers"][:, : now["n"]].astype(np.float64)
         if self.config.rule != "paper" and positions.size:
             # Outliers can stretch a range until the sensor hardly moves in it. Its weight then does little.
             spread = np.abs(positions - np.median(positions, axis=1, keepdims=True)).mean(axis=1)

@@ -1,15 +1,21 @@
 """What every learner has: a buffer, the compiled call into it, switches and checkpoints."""
 
+import contextlib
 import io
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, ClassVar, Self
 
+import numpy as np
+
+from oaktd_fast.core import handles
+from oaktd_fast.machine.boundary import FETCH
 from oaktd_fast.machine.buffer import Arrays, Buffer, Plan
 from oaktd_fast.spaces import as_flag
 from oaktd_fast.storage import checkpoint, migrations
 from oaktd_fast.storage.atomic import write_atomically
+from oaktd_fast.support.names import Names, checked_names
 
 _KINDS: dict[str, type["Learner"]] = {}
 
@@ -32,13 +38,16 @@ class Switch:
         return self if learner is None else bool(learner._buffer[self._name])
 
     def __set__(self, learner: Any, value: bool) -> None:
-        learner._buffer[self._name] = as_flag(value, self._name)
+        learner._buffer.write(self._name, as_flag(value, self._name))
 
 
 class Learner:
-    """A subclass names its `kind`, as checkpoints do, and gives `_header` and `_design`."""
+    """A subclass names its `kind`, as checkpoints do, and gives `_header`, `_design` and `_signals`.
 
-    __slots__ = ("__weakref__", "_address", "_buffer", "_plan", "_tick")
+    Any thread may call it at any time, so each method makes one compiled call or works on a `_draft`.
+    """
+
+    __slots__ = ("__weakref__", "_address", "_buffer", "_names", "_plan", "_tick")
     _KIND: ClassVar[str]
 
     learning = Switch("While False, nothing that has been learnt changes.")
@@ -50,18 +59,60 @@ class Learner:
 
     def _header(self) -> dict[str, Any]:
         """All that `_design` needs, as JSON's types."""
-        return {"agent": self._KIND}
+        names = {kind: list(group) for kind, group in self._names.items()}
+        return {"agent": self._KIND} | ({"names": names} if names else {})
 
     def _design(self, header: Mapping[str, Any]) -> Plan:
         """Take on the settings in a header. Return the plan that they give, and allocate nothing large."""
         raise NotImplementedError
 
+    def _signals(self) -> dict[str, int]:
+        """How many signals there are of each kind that can be named."""
+        raise NotImplementedError
+
+    @property
+    def names(self) -> Names:
+        """What the signals are called in records, plots and the C export. Assign a dict, with a list for each kind."""
+        return dict(self._names)
+
+    @names.setter
+    def names(self, names: Mapping[str, Any]) -> None:
+        self._names = checked_names(names, self._signals())
+
     def _allocate(self, plan: Plan) -> None:
-        self._plan, self._buffer = plan, Buffer(plan)
+        self._plan, self._buffer, self._names = plan, Buffer(plan), {}
         self._address, self._tick = self._buffer.address, self._buffer.tick
+        if handles.FREE_THREADED:
+            handles.share(self)
+
+    def _fetch(self, names: tuple[str, ...], request: int, *arguments: Any) -> tuple[Any, Any]:
+        """The reply to a request, and a record of these fields as it left them."""
+        table, layout = self._buffer.select(names)
+        record = np.empty((), layout)
+        return self._tick(self._address, FETCH, table, record, request, *arguments), record
+
+    def _twin(self) -> Self:
+        """A learner that goes on as this one would."""
+        twin = object.__new__(type(self))
+        twin._allocate(twin._design(self._header()))
+        self._buffer.copy_to(twin._buffer)
+        twin._names = self._names
+        return twin
+
+    @contextlib.contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """A twin for a job of several calls. This learner takes its state at the end, unless the job raises."""
+        twin = self._twin()
+        before = twin._buffer.read()
+        yield twin
+        if not self._buffer.take_over(twin._buffer, before):
+            raise ValueError(
+                "another thread changed the learner while it was learning from the log, so none of the log was kept; "
+                "pause that thread, or give the log a few hundred rows at a time"
+            )
 
     def _encode(self) -> bytes:
-        return checkpoint.encode(self._header(), self._buffer.saved())
+        return checkpoint.encode(self._header(), self._buffer.snapshot()[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything that the learner holds to `path`, atomically, and wait for the disk."""
@@ -90,6 +141,8 @@ class Learner:
             arrays = migrations.select(header, arrays, plan.entries(), plan.dtype)
             plan.check(arrays)
         self._allocate(plan)
+        with checkpoint.reading(source):
+            self.names = header.get("names", {})
         self._buffer.restore(arrays)
         return self
 

@@ -1,8 +1,8 @@
 """The one read-only view of a learner, for tools that need more than its public names."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.core.chooser import Chooser
@@ -35,14 +35,17 @@ class View:
         """As in a checkpoint: the kind of learner, under "agent", and its settings."""
         return self._learner._header()
 
-    @property
-    def words(self) -> NDArray[np.int64]:
-        """The whole buffer."""
-        return _read_only(self._learner._buffer.words)
+    def read(self, *names: str) -> NDArray[Any]:
+        """A record of copies of these fields, all from one instant."""
+        return self._learner._buffer.read(*names)
 
     def saved(self) -> Arrays:
-        """Every field that a checkpoint holds."""
-        return {name: _read_only(array) for name, array in self._learner._buffer.saved().items()}
+        """Copies of every field that a checkpoint holds, all from one instant."""
+        return self.snapshot()[0]
+
+    def snapshot(self) -> tuple[Arrays, Callable[[], object]]:
+        """`saved`, and a function that brings those copies up to date."""
+        return self._learner._buffer.snapshot()
 
     def scratch(self, name: str) -> NDArray[Any]:
         """A field of working space, which may be written."""
@@ -52,6 +55,8 @@ class View:
 
     def copy(self, **changes: NDArray[Any]) -> Any:
         """A learner that goes on as this one would. It has no model, and `changes` for those saved fields."""
+        if not changes:
+            return self._learner._twin()
         return self._learner._from_parts(self.header | {"version": VERSION}, self.saved() | changes, "the learner")
 
 
@@ -74,6 +79,6 @@ class AgentView(View):
 
     def query(self, reading: NDArray[Any], latest: bool = False) -> tuple[float, int, NDArray[Any]]:
         """The value, the greedy head and the features, at a flat vector of sensors. `latest` is without averaging."""
-        self.scratch("reading")[...] = reading
-        head = self._learner._call(requests.QUERY | requests.STAGED | requests.LATEST * latest, None)
-        return float(self["result"]), head, self["phi"][QUERY_SLOT, : self.plan.fixed + int(self["n"])]
+        request = requests.QUERY | requests.FLAT | requests.LATEST * latest
+        head, found = self._learner._ask(("result", "phi", "n"), request, reading)
+        return float(found["result"]), head, found["phi"][QUERY_SLOT, : self.plan.fixed + found["n"]]

@@ -3,7 +3,17 @@
 import sys
 
 from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED, transition
-from oaktd_fast.machine.boundary import UNREAD, as_float64, read_arguments, read_array, read_float
+from oaktd_fast.machine.boundary import (
+    UNREAD,
+    as_float64,
+    data_of,
+    python_float,
+    python_int,
+    read_arguments,
+    read_array,
+    read_float,
+    reply,
+)
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting
 from oaktd_fast.machine.simd import magnitude, tail
@@ -11,12 +21,14 @@ from oaktd_fast.machine.simd import magnitude, tail
 __all__ = ["TERMINATED", "TRUNCATED", "UNREAD"]
 
 # A request is an operation, flags (with those of a transition), and an action above ACTION_SHIFT.
-START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHOOSE, CHECK = range(10)
+START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHECK = range(9)
 OPERATION = 15
 MASKED, APPLIED = 64, 128
-STAGED = 256  # the caller has already copied the arrays into the buffer
+FLAT = 256  # the observations are vectors of sensors, whatever their space
 LATEST = 512  # a query is to use theta itself, not its average
-ACTION_SHIFT = 10
+RESULT = 1024  # Python wants `result`, as a float, in place of the action
+IMITATE = 2048  # a log is to be learnt with `imitating` on
+ACTION_SHIFT = 12
 
 # What comes back in place of an action. Only DIVERGED can follow a change to the state.
 BAD_READING, BAD_ORIGIN, BAD_REWARD, BAD_MASK, EMPTY_MASK, BAD_ACTION, NOT_STARTED, DIVERGED = range(-2, -10, -1)
@@ -25,6 +37,7 @@ PART = Part(
     sensors=setting("int"),
     actions=setting("int"),
     input_limit=setting("wide", value=sys.float_info.max),
+    structured=setting("flag", value=0),  # the observation space is not a plain vector
     reward=scratch("wide"),
     reading=scratch("wide", "sensors"),
     origin=scratch("wide", "sensors"),
@@ -38,15 +51,26 @@ PART = Part(
 @PART.on(read_arguments)
 @kernel
 def read_transition(s: State, request: int, arguments: Row) -> bool:
-    """The arguments are the reward, the observation, the observation before it, and the mask."""
+    """The arguments are the reward, the observation or a log, the observation before it, and the mask."""
+    operation = request & OPERATION
+    if operation == REPLAY:
+        s.log = data_of(arguments[1])
+        return True
+    if s.structured and not request & FLAT:
+        return False
     read, s.reward = read_float(s, arguments[0])
-    if not request & STAGED:
-        read &= read_array(s, arguments[1], s.reading, s.sensors)
-        if request & OPERATION == UPDATE:
-            read &= read_array(s, arguments[2], s.origin, s.sensors)
-        if request & MASKED:
-            read &= read_array(s, arguments[3], s.mask, s.actions)
+    read &= read_array(s, arguments[1], s.reading, s.sensors)
+    if operation == UPDATE:
+        read &= read_array(s, arguments[2], s.origin, s.sensors)
+    if request & MASKED:
+        read &= read_array(s, arguments[3], s.mask, s.actions)
     return read
+
+
+@PART.on(reply)
+@kernel
+def reply_as_asked(s: State, request: int, status: int) -> int:
+    return python_float(s.result) if request & RESULT and status >= 0 else python_int(status)
 
 
 @kernel
@@ -81,14 +105,16 @@ def check(s: State, request: int) -> int:
 
 
 @kernel
-def replay(s: State, count: int) -> int:
+def replay(s: State, request: int) -> int:
     """Learn from a table whose rows are: obs, next_obs, action, reward, flags, TD error (out)."""
-    m = s.sensors
-    for i in range(count):
+    m, imitating, status = s.sensors, s.imitating, 0
+    s.imitating = imitating or request & IMITATE != 0
+    for i in range(request >> ACTION_SHIFT):
         row = tail(as_float64(s.log), i * (2 * m + 4))
         rest = tail(row, 2 * m)
         status = transition(s, row, int(rest[0]), rest[1], tail(row, m), int(rest[2]))
         if status < 0:
-            return status
+            break
         rest[3] = s.result
-    return 0
+    s.imitating = imitating
+    return status

@@ -1,14 +1,14 @@
 """A learner's memory: the plan that fixes its size, and the one buffer that holds it."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.config import MAX_BYTES
 from oaktd_fast.machine import cache
-from oaktd_fast.machine.boundary import RESTORE
+from oaktd_fast.machine.boundary import LOAD, RESTORE, STORE
 from oaktd_fast.machine.parts import WHOLE, Rule
 from oaktd_fast.storage.schema import Entry
 
@@ -83,8 +83,30 @@ class Plan:
                 check(arrays)
 
 
+class Selection(NamedTuple):
+    """Some fields, which one compiled call copies to or from a record: a NumPy array of dtype `layout`."""
+
+    table: NDArray[np.int64]  # a count; then for each field its two offsets, a row's bytes, the rows and their stride
+    layout: np.dtype[Any]
+
+    @classmethod
+    def of(cls, views: Arrays, address: int) -> "Selection":
+        layout: Any = np.dtype([(name, view.dtype, view.shape) for name, view in views.items()], align=True)
+        table = [len(views)]
+        for name, view in views.items():
+            rows, stride = (1, 0) if view.flags.c_contiguous else (len(view), view.strides[0])
+            table += [view.ctypes.data - address, layout.fields[name][1], view.nbytes // rows, rows, stride]
+        return cls(np.array(table, np.int64), layout)
+
+
+_NOTHING = np.zeros(1, np.int64)  # as a table, it has no fields
+
+
 class Buffer:
-    """A learner that has learnt nothing, with a NumPy view of each field. Views leave the padding out."""
+    """A learner that has learnt nothing, with a NumPy view of each field. Views leave the padding out.
+
+    Another thread may be stepping, so only `read`, `write`, `snapshot` and `take_over` are safe on a buffer in use.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan, rule, placed = plan, plan.rule, {}
@@ -113,7 +135,7 @@ class Buffer:
             view = self._views[name] = whole[..., :used] if field.shape else whole
             filled = whole if field.role == "derived" else view
             filled[...] = getattr(plan, name) if field.role == "setting" else plan.resolve(field.value)
-        self["entry"] = plan.build().address
+        self._selections: dict[tuple[str, ...], Selection] = {}
         self.tick = plan.build().entry_point
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -121,6 +143,47 @@ class Buffer:
 
     def __setitem__(self, name: str, value: Any) -> None:
         self._views[name][...] = value
+
+    def select(self, names: tuple[str, ...] = ()) -> Selection:
+        """Of these fields, or with none, of all that a checkpoint holds."""
+        if names not in self._selections:
+            views = {name: self[name] for name in names} or self.saved()
+            self._selections[names] = Selection.of(views, self.address)
+        return self._selections[names]
+
+    def read(self, *names: str, into: NDArray[Any] | None = None) -> NDArray[Any]:
+        """A record of the fields of `select` at one instant, by name. `into` is an earlier one, to use again."""
+        table, layout = self.select(names)
+        record = np.empty((), layout) if into is None else into
+        self.tick(self.address, LOAD, table, record)
+        return record
+
+    def write(self, name: str, value: Any) -> None:
+        """Set a field between two calls."""
+        table, layout = self.select((name,))
+        self.tick(self.address, STORE, table, np.array((value,), layout), _NOTHING, _NOTHING)
+
+    def snapshot(self) -> tuple[Arrays, Callable[[], object]]:
+        """Copies of all that a checkpoint holds, and a function that brings them up to date."""
+        record = self.read()
+        return {name: record[name] for name in self.plan.rule.saved}, lambda: self.read(into=record)
+
+    def _whole(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """A table and a record for all but the gate, which comes first."""
+        return Selection.of({"words": self.words[1:]}, self.address).table, self.words[1:]
+
+    def copy_to(self, twin: "Buffer") -> None:
+        """Make a new buffer of the same plan equal to this one."""
+        self.tick(self.address, LOAD, *twin._whole())
+
+    def take_over(self, twin: "Buffer", expected: NDArray[Any]) -> bool:
+        """Become equal to `twin`, but only if `read()` would still give `expected`."""
+        return bool(self.tick(self.address, STORE, *twin._whole(), twin.select().table, expected))
+
+    def last_turn(self) -> Callable[[], object]:
+        """A function that waits for the calls in progress. It keeps the memory alive, but not this object."""
+        tick, words = self.tick, self.words
+        return lambda: tick(words.ctypes.data, STORE, _NOTHING, _NOTHING, _NOTHING, _NOTHING)
 
     def saved(self) -> Arrays:
         """Views of all that a checkpoint holds."""

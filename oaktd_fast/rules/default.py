@@ -171,7 +171,7 @@ def serve_agent(s: State, request: int) -> int:
     operation, given = request & R.OPERATION, request >> R.ACTION_SHIFT
     s.masked = request & R.MASKED
     if operation == R.REPLAY:
-        return R.replay(s, given)
+        return R.replay(s, request)
     status = R.check(s, request)
     if status < 0 or operation == R.CHECK:
         return status

@@ -16,9 +16,9 @@ from oaktd_fast.kernels.policy import draw, explore, greedy, soften
 from oaktd_fast.kernels.scaling import QUERY_SLOT, locate
 from oaktd_fast.kernels.schedule import exploration_rate
 from oaktd_fast.kernels.td import evaluate
-from oaktd_fast.machine.boundary import serve
+from oaktd_fast.machine.boundary import read_arguments, read_array, read_float, serve
 from oaktd_fast.machine.kernel import Row, State, kernel
-from oaktd_fast.machine.parts import Part, Rule, setting
+from oaktd_fast.machine.parts import Part, Rule, scratch, setting
 from oaktd_fast.rules import default, paper
 from oaktd_fast.rules.state_values import observe_value
 
@@ -26,6 +26,7 @@ PART = Part(
     paper=setting("flag"),
     lookahead=setting("flag"),  # values are of states, and Python looks ahead through a model
     raw=setting("flag"),  # readings and rewards are not scaled
+    outlook=scratch("wide", "actions"),  # the value of each action, by that model
 )
 RULE = Rule("general", [*default.RULE.parts, baseline_features.PART, ald.PART, textbook.PART, paper.PART, PART])
 
@@ -67,6 +68,13 @@ def soften_any(s: State, slot: int) -> None:
 
 
 @kernel
+def take_outlook(s: State, slot: int) -> None:
+    for action in range(s.actions):
+        s.q[action] = s.outlook[action] / s.reward_unit
+    soften_any(s, slot)
+
+
+@kernel
 def choose_any(s: State) -> int:
     if s.exploring:
         return commit(s, draw(s) if s.paper else explore(s))
@@ -94,18 +102,28 @@ def query_any(s: State, request: int) -> int:
     return best
 
 
+@PART.on(read_arguments)
+@kernel
+def read_any(s: State, request: int, arguments: Row) -> bool:
+    """For state values, an update has rho in the mask's place, and a choice has the outlook in the origin's."""
+    operation, read = request & R.OPERATION, True
+    s.rho = 1.0
+    if s.lookahead and operation == R.UPDATE:
+        read, s.rho = read_float(s, arguments[3])
+    elif s.lookahead and (operation <= R.STEP or operation == R.POLICY):
+        read = read_array(s, arguments[2], s.outlook, s.actions)
+    return read and R.read_transition(s, request, arguments)
+
+
 @PART.on(serve)
 @kernel
 def serve_any(s: State, request: int) -> int:
     operation, given = request & R.OPERATION, request >> R.ACTION_SHIFT
     s.masked = request & R.MASKED
     if operation == R.REPLAY:
-        return R.replay(s, given)
-    if operation == R.CHOOSE:  # among values that the caller has put in q
-        soften_any(s, s.slot)
-        return choose_any(s)
-    if operation == R.POLICY and s.lookahead:  # likewise
-        soften_any(s, QUERY_SLOT)
+        return R.replay(s, request)
+    if operation == R.POLICY and s.lookahead:
+        take_outlook(s, QUERY_SLOT)
         return 0
     status = R.check(s, request)
     if status < 0 or operation == R.CHECK:
@@ -123,4 +141,6 @@ def serve_any(s: State, request: int) -> int:
             s.action = -1
         if status < 0 or operation != R.STEP:
             return status
-    return 0 if s.lookahead else choose_any(s)
+    if s.lookahead:
+        take_outlook(s, s.slot)
+    return choose_any(s)

@@ -73,9 +73,6 @@ class Actions:
             index = index * count + digit
         return index
 
-    def encode_all(self, actions: Any) -> NDArray[np.int64]:
-        return self.indices(self.rows(actions), "actions", 0)
-
     def mask(self, mask: Any) -> NDArray[np.float64]:
         """One number for each action. MultiDiscrete also takes Gymnasium's form, a tuple with a mask an axis."""
         if self.description["type"] != "multi_discrete" or not isinstance(mask, tuple):

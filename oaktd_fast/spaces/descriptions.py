@@ -10,6 +10,7 @@ from oaktd_fast.config import MAX_ACTIONS
 
 Description = dict[str, Any]
 _UNBOUNDED = 1e30  # environments write a type's largest number where they mean no bound
+_OVERFLOW = 1e300
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -67,7 +68,8 @@ def describe_actions(space: Any) -> Description:
         raise _unsupported(space, "action", "Discrete, MultiDiscrete or Box")
     check_axes(space.low.size)
     reach = np.abs(np.array([space.low, space.high], np.float64)).max()
-    if not space.is_bounded() or reach >= (_UNBOUNDED if space.low.dtype.kind == "f" else _EXACT_INTEGERS):
+    endless = reach > _OVERFLOW or reach == np.finfo(np.float32).max
+    if not space.is_bounded() or (endless if space.low.dtype.kind == "f" else reach >= _EXACT_INTEGERS):
         raise ValueError(
             f"unsupported action space {space!r}; a grid of actions needs finite bounds, "
             "so give the actuator's real limits"

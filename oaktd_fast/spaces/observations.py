@@ -132,44 +132,43 @@ class Batch:
         return self
 
 
-def _shortcut(space: Description, row: NDArray[np.float64]) -> Callable[[Any], bool]:
-    """A function that flattens into `row` the forms that environments give, and returns False for any other.
+def _shortcut(space: Description, first: int) -> Callable[[Any, NDArray[np.float64]], bool]:
+    """A function that flattens the forms that environments give into zeros, and returns False for any other.
 
-    It has the same result as `Batch`, in a small part of the time.
+    It has the same result as `Batch`, in a small part of the time. `first` is the space's first sensor.
     """
     if space["type"] == "box":
-        shape, shaped = tuple(space["shape"]), row.reshape(space["shape"])
+        shape, place = tuple(space["shape"]), slice(first, first + _size(space))
 
-        def copy_array(obs: Any) -> bool:
+        def copy_array(obs: Any, row: NDArray[np.float64]) -> bool:
             if type(obs) is not np.ndarray or obs.shape != shape or obs.dtype.kind not in "fiub":
                 return False
-            shaped[...] = obs
+            row[place] = obs if obs.ndim == 1 else obs.ravel()
             return True
 
         return copy_array
     if space["type"] == "discrete":
         start, stop = space["start"], space["start"] + space["n"]
 
-        def copy_choice(obs: Any) -> bool:
+        def copy_choice(obs: Any, row: NDArray[np.float64]) -> bool:
             if type(obs) not in INTEGERS or not start <= obs < stop:
                 return False
-            row.fill(0)
-            row[int(obs) - start] = 1
+            row[first + int(obs) - start] = 1
             return True
 
         return copy_choice
     if space["type"] == "multi_discrete":
-        return lambda obs: False
-    rows = np.split(row, list(itertools.accumulate(map(_size, space["parts"]))))
+        return lambda obs, row: False
+    firsts = itertools.accumulate(map(_size, space["parts"]), initial=first)
     keys = space.get("keys", range(len(space["parts"])))
-    parts = list(zip(keys, map(_shortcut, space["parts"], rows), strict=True))
+    parts = list(zip(keys, map(_shortcut, space["parts"], firsts), strict=True))
     container: Any = dict if space["type"] == "dict" else tuple
 
-    def copy_parts(obs: Any) -> bool:
+    def copy_parts(obs: Any, row: NDArray[np.float64]) -> bool:
         if type(obs) is not container or len(obs) != len(parts):
             return False
         for key, copy in parts:  # noqa: SIM110 (a generator would double the time)
-            if not copy(obs.get(key) if container is dict else obs[key]):
+            if not copy(obs.get(key) if container is dict else obs[key], row):
                 return False
         return True
 
@@ -184,21 +183,19 @@ class Observations:
         if not 1 <= self.size <= MAX_SENSORS:
             raise ValueError(f"an observation must hold from 1 to {MAX_SENSORS} sensors, not {self.size}")
         self.is_vector = description == {"type": "box", "shape": [self.size]}
+        self._shape = _shape(description) if description["type"] == "box" else None
+        self._shortcut = _shortcut(description, 0)
 
     def flatten(self, obs: Any, what: str = "observation") -> NDArray[np.float64]:
-        if self.description["type"] == "box":
-            return as_numbers(obs, what, _shape(self.description)).ravel()
+        if self._shape is not None:
+            return as_numbers(obs, what, self._shape).ravel()
+        if self._shortcut(obs, row := np.zeros(self.size)):
+            return row
         return Batch(_one(self.description, obs, what), what, numbered=False)[:][0]
 
     def writer(self, row: NDArray[np.float64]) -> Callable[[Any, str], None]:
         """A function of `(obs, what)` that flattens into `row`."""
-        shortcut = _shortcut(self.description, row)
-
-        def write(obs: Any, what: str) -> None:
-            if not shortcut(obs):
-                row[...] = self.flatten(obs, what)
-
-        return write
+        return lambda obs, what: np.copyto(row, self.flatten(obs, what))
 
     def batch(self, batch: Any, what: str) -> Batch:
         """Many observations: a sequence of them or, for a Tuple or Dict, a batch of each part."""

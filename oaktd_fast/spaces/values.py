@@ -108,9 +108,10 @@ def check_rows(good: NDArray[np.bool_], values: NDArray[Any], what: str, first: 
     """Name the first row of `values` that is not all `good`. Rows count from `first`: None for a lone value."""
     if not good.all():
         row = int(np.argwhere(~good)[0][0])
-        place = what if first is None else f"row {first + row} of {what}"
+        place = "" if first is None else f" in row {first + row}"
         shown = " ".join(f"{x:.10g}" for x in np.ravel(values[row]).tolist())
-        raise ValueError(f"{place} ({shown}) is out of range; expected {expected}")
+        shown = shown if np.size(values[row]) == 1 else f"({shown})"
+        raise ValueError(f"{what} {shown}{place} is out of range; expected {expected}")
 
 
 def as_choices(values: NDArray[Any], start: Any, count: Any, what: str, first: int | None) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from oaktd_fast.compiled import _call
+from oaktd_fast.compiled import _call, _handle
 from oaktd_fast.core.view import View
 from oaktd_fast.envs.dynamics import Vector
 from oaktd_fast.envs.tasks import Task
@@ -26,7 +26,7 @@ def _ask(agent: Any, request: int, state: Vector, reward: float) -> int:
 
 @njit
 def _look_ahead(agent: Any, views: Any, dynamics: Any, state: Vector, flags: int, values: Vector) -> None:
-    gamma, result, _, _ = views
+    gamma, result = views
     for action in range(len(values)):
         after, values[action], terminated = dynamics(state, action)
         if not terminated:
@@ -45,7 +45,7 @@ def _play(
     agent: Any, views: Any, dynamics: Any, rules: Any, rng: Any, episode: Any, steps: int, learning: bool
 ) -> float:
     """Take `steps` steps, or, if not learning, finish the episode. Return the sum of the rewards."""
-    (_, _, reward_unit, q), (starts, noise, limit), (state, values, counters) = views, rules, episode
+    (starts, noise, limit), (state, values, counters) = rules, episode
     elapsed, action, total = counters[0], counters[1], 0.0
     while steps:
         if action < 0:
@@ -66,10 +66,7 @@ def _play(
                 continue
         _look_ahead(agent, views, dynamics, state, L.LATEST if learning else 0, values)
         if learning:
-            _ask(agent, request, state, reward)
-            for k in range(len(q)):
-                q[k] = values[k] / reward_unit[0]
-            action = _ask(agent, np.int64(L.CHOOSE), state, 0.0)
+            action = _ask(agent, request, state, reward)
         else:
             action = 0
             for k in range(len(values)):
@@ -79,11 +76,11 @@ def _play(
 
 
 def _player(agent: ValueAgent, task: Task, seed: int, learning: bool) -> Callable[[int], float]:
-    view, rng = View(agent), np.random.default_rng(seed)
-    views = agent.config.gamma, view["result"].reshape(1), view["reward_unit"].reshape(1), view.scratch("q")
+    view, handle, rng = View(agent), _handle(agent), np.random.default_rng(seed)
+    views = agent.config.gamma, view["result"].reshape(1)
     rules = task.starts, task.noise, task.time_limit
-    episode = np.zeros(task.starts.shape[1]), np.zeros(task.actions), np.array([0, -1])
-    return lambda steps: _play(view.words, views, task.dynamics, rules, rng, episode, steps, learning)
+    episode = np.zeros(task.starts.shape[1]), view.scratch("outlook"), np.array([0, -1])
+    return lambda steps: _play(handle, views, task.dynamics, rules, rng, episode, steps, learning)
 
 
 def train(
