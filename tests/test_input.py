@@ -3,6 +3,7 @@
 import array
 import copy
 import pickle
+import sys
 import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
@@ -253,6 +254,19 @@ def test_arrays_that_came_through_pickle_need_no_conversion(agent, monkeypatch, 
     monkeypatch.setattr(Agent, "_recover", None)
     assert agent.step(obs, 1.0, mask) == expected
     assert state(agent) == state(twin)
+
+
+def test_plain_numbers_need_no_conversion_and_leak_nothing(agent, monkeypatch):
+    twin, obs, lone = trained(), [0.5 + OBS[0], -1, np.float32(2)], Agent(1, 2)
+    expected, references = twin.step(np.array(obs), -1.0, np.array([0.0, 1, 1])), sys.getrefcount(obs[0])
+    with pytest.raises(ValueError, match="real numbers"):
+        agent.step([10**400, 0, 0], 0)
+    monkeypatch.setattr(Agent, "_recover", None)
+    assert agent.step(obs, -1, (0, 1, 1)) == expected
+    assert state(agent) == state(twin)
+    assert lone.start(0.5) in (0, 1)
+    after = sys.getrefcount(obs[0])
+    assert after == references
 
 
 def test_predict_takes_either_keyword(agent):

@@ -45,7 +45,7 @@ def named(obs):
 
 
 KINDS = {
-    "lists": (lambda: Agent(3, 3, SMALL), list),
+    "lists": (lambda: Agent(3, 3, SMALL), lambda obs: [[x] for x in obs]),  # which Python has to convert
     "dicts": (lambda: Agent(Dict(a=Box(-1, 1, (1,)), b=Box(-1, 1, (2,))), 3, SMALL), named),
     "values": (lambda: ValueAgent(3, SMALL, model=model, action_space=3), list),
 }

@@ -100,10 +100,6 @@ class Chooser(Learner):
         self, status: int, request: int, obs: Any, reward: float, origin: Any, mask: Any, prefix: tuple[Any, ...] = ()
     ) -> Any:
         """Follow up a call that gave no action: convert what it could not read and call again, or raise."""
-        if status == L.UNREAD and type(obs) is np.ndarray:  # perhaps only for the reward, which is now converted
-            status = self._tick(self._address, *prefix, request, reward, obs, origin, mask)
-            if type(status) is float or status >= 0:
-                return status
         update = request & L.OPERATION == L.UPDATE
         if update:
             origin = self._observations.flatten(origin, "observation")

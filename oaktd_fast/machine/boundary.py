@@ -31,7 +31,8 @@ PART = Part(
     gate=setting("long", value=0),  # its address, once calls may come from outside the GIL
     magic=setting("long", value=MAGIC),  # by which the C export knows a struct that is ready
     array_type=setting("long", value=id(np.ndarray)),
-    scalar_types=setting("long", 3, value=(id(float), id(np.float64), id(np.float32))),
+    scalar_types=setting("long", 4, value=(id(float), id(np.float64), id(np.float32), id(int))),
+    sequence_types=setting("long", 2, value=(id(list), id(tuple))),
 )
 
 as_words = pointer_cast(types.CPointer(types.int64))
@@ -50,6 +51,12 @@ _TRIES = 8  # at copying between two calls, before making the next one wait
 _move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, types.int64))
 _differ = types.ExternalFunction("memcmp", types.int32(types.int64, types.int64, types.int64))
 _from_python = types.ExternalFunction("PyLong_AsSsize_t", types.int64(types.int64))
+_int_as_float = types.ExternalFunction("PyLong_AsDouble", types.float64(types.int64))
+_length_of = types.ExternalFunction("PySequence_Size", types.int64(types.int64))
+_item_of = types.ExternalFunction("PySequence_GetItem", types.int64(types.int64, types.int64))
+_release = types.ExternalFunction("Py_DecRef", types.void(types.int64))
+_failed = types.ExternalFunction("PyErr_Occurred", types.int64())
+_forget_error = types.ExternalFunction("PyErr_Clear", types.void())
 python_int = types.ExternalFunction("PyLong_FromLongLong", types.int64(types.int64))
 python_float = types.ExternalFunction("PyFloat_FromDouble", types.int64(types.float64))
 
@@ -76,9 +83,11 @@ def restored(s: State) -> None:
 
 @kernel
 def read_array(s: State, address: int, target: Row, length: int) -> bool:
-    """Copy in a Python object, if it is a plain NumPy vector of this length and a common dtype."""
+    """Copy in a Python object, if it has this length, and is a NumPy vector of a common dtype or plain numbers."""
     array = as_words(address)
-    if array[_TYPE] != s.array_type or array[_NDIM] & 0xFFFFFFFF != 1 or as_words(array[_SHAPE])[0] != length:
+    if array[_TYPE] != s.array_type:
+        return read_numbers(s, address, target, length)
+    if array[_NDIM] & 0xFFFFFFFF != 1 or as_words(array[_SHAPE])[0] != length:
         return False
     described, stride = as_words(array[_DTYPE])[_DATA + 1], as_words(array[_STRIDES])[0]
     dtype = described >> 32 | described & _BIG_ENDIAN  # not the dtype's address, since unpickling makes a new one
@@ -96,6 +105,24 @@ def read_array(s: State, address: int, target: Row, length: int) -> bool:
 
 
 @kernel
+def read_numbers(s: State, address: int, target: Row, length: int) -> bool:
+    """Copy in a list or a tuple of numbers, or a lone one."""
+    kind = as_words(address)[_TYPE]
+    listed = kind == s.sequence_types[0] or kind == s.sequence_types[1]
+    read = length == (_length_of(address) if listed else 1)
+    for k in range(length if read else 0):
+        item = _item_of(address, k) if listed else address
+        if not item:  # with no GIL, another thread has shortened the list
+            _forget_error()
+            return False
+        good, target[k] = read_float(s, item)
+        read &= good
+        if listed:
+            _release(item)
+    return read
+
+
+@kernel
 def data_of(address: int) -> int:
     """The address of the elements of an array that this package has made."""
     return as_words(address)[_DATA]
@@ -103,12 +130,17 @@ def data_of(address: int) -> int:
 
 @kernel
 def read_float(s: State, address: int) -> tuple[bool, float]:
-    """Whether a Python object is a float, of Python's or NumPy's, and its value."""
+    """Whether a Python object is an int or a float, of Python's or NumPy's, and its value."""
     kind, value = as_words(address)[_TYPE], address + 8 * _DATA
     if kind == s.scalar_types[0] or kind == s.scalar_types[1]:
         return True, as_float64(value)[0]
     if kind == s.scalar_types[2]:
         return True, _as_float32(value)[0] + 0.0
+    if kind == s.scalar_types[3]:
+        number = _int_as_float(address)
+        if not _failed():
+            return True, number
+        _forget_error()
     return False, 0.0
 
 
