@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from oaktd_fast.machine import jit
-from oaktd_fast.machine.gate import enter, leave, turns_over, turns_taken
+from oaktd_fast.machine.gate import enter_in_a_gap, leave, turns_over, turns_taken
 from oaktd_fast.machine.kernel import Row, State, hook, kernel, provided
 from oaktd_fast.machine.parts import Part, Rule, setting
 from oaktd_fast.machine.simd import FLUSH_DENORMALS, float_mode, set_float_mode, tail
@@ -174,7 +174,7 @@ def copy_fields(buffer: int, gate: int, request: int, arguments: Row) -> bool:
         if transfer(buffer, arguments, _COPY_OUT) and turns_taken(gate) == over:
             return True
     if gate:
-        enter(gate)
+        enter_in_a_gap(gate)
     done = request == LOAD or transfer(buffer, tail(arguments, 2), _COMPARE)
     if done:
         transfer(buffer, arguments, _COPY_OUT if request == LOAD else _COPY_IN)
@@ -204,7 +204,7 @@ def compile_for(rule: Rule, dtype: str) -> Any:
                 return python_int(copy_fields(address, gate, request, arguments))
             request, arguments = _from_python(given[4]), tail(given, 5)
         if gate:
-            enter(gate)
+            enter_in_a_gap(gate)
         if count and not read_arguments(s, request, arguments):
             answer = python_int(UNREAD)
         else:

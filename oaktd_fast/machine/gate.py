@@ -18,7 +18,8 @@ from numba.extending import intrinsic
 TAKEN, OVER, SERIAL, KIND, ADDRESS, ENTRY = range(6)
 WORDS = 8  # a cache line
 MAX_GATES = 1 << 17
-_SPINS = 4_000  # looks at a closed gate before sleeping, which take about as long as a small agent's step
+_SPINS = 1 << 15  # looks at a closed gate before sleeping: some 10 us
+_NAPS = 2  # that `enter_in_a_gap` sleeps before it queues
 _WORD = ir.IntType(64)
 
 TABLE = np.zeros((MAX_GATES, WORDS), np.int64)  # the system maps only the pages that are used
@@ -52,23 +53,42 @@ def gate_at(builder: Any, index: Any) -> Any:
     return builder.add(builder.ptrtoint(_function(builder, _SYMBOL), _WORD), builder.mul(index, _WORD(8 * WORDS)))
 
 
+def _nap(builder: Any) -> None:
+    briefly = ir.IntType(32)(1)
+    builder.call(_function(builder, "Sleep" if os.name == "nt" else "usleep", briefly.type), [briefly])
+
+
+def _queue(builder: Any, gate: Any, done: Any) -> None:
+    ticket = builder.atomic_rmw("add", _word(builder, gate, TAKEN), _WORD(1), "seq_cst")
+    with cgutils.for_range(builder, _WORD(2**63 - 1)) as look:
+        over = builder.load_atomic(_word(builder, gate, OVER), "acquire", 8)
+        with builder.if_then(builder.icmp_signed("==", over, ticket), likely=True):
+            builder.branch(done)
+        with builder.if_then(builder.icmp_signed(">", look.index, _WORD(_SPINS))):
+            _nap(builder)
+    builder.unreachable()
+    builder.position_at_end(done)
+
+
 @_on_numbers(types.void)
 def enter(builder: Any, gate: Any) -> None:
-    """Wait for a turn. It sleeps if that takes long, so that a holder of lower priority can finish."""
-    ticket = builder.atomic_rmw("add", _word(builder, gate, TAKEN), _WORD(1), "seq_cst")
-    spins = cgutils.alloca_once_value(builder, _WORD(0))
-    look, wait, done = (builder.append_basic_block(name) for name in ("look", "wait", "done"))
-    builder.branch(look)
-    with builder.goto_block(look):
-        over = builder.load_atomic(_word(builder, gate, OVER), "acquire", 8)
-        builder.cbranch(builder.icmp_signed("==", over, ticket), done, wait)
-    builder.position_at_end(wait)
-    builder.store(count := builder.add(builder.load(spins), _WORD(1)), spins)
-    with builder.if_then(builder.icmp_signed(">", count, _WORD(_SPINS))):
-        briefly = ir.IntType(32)(1)
-        builder.call(_function(builder, "Sleep" if os.name == "nt" else "usleep", briefly.type), [briefly])
-    builder.branch(look)
-    builder.position_at_end(done)
+    """Queue for a turn. It sleeps if that takes long, so that a holder of lower priority can finish."""
+    _queue(builder, gate, builder.append_basic_block("entered"))
+
+
+@_on_numbers(types.void)
+def enter_in_a_gap(builder: Any, gate: Any) -> None:
+    """Queue only if the gate is never seen open. A loop would have to wait for a thread that slept in the queue."""
+    done, taken = builder.append_basic_block("entered"), _word(builder, gate, TAKEN)
+    with cgutils.for_range(builder, _WORD(_NAPS)):
+        with cgutils.for_range(builder, _WORD(_SPINS)):
+            over = builder.load_atomic(_word(builder, gate, OVER), "acquire", 8)
+            with builder.if_then(builder.icmp_signed("==", over, builder.load_atomic(taken, "monotonic", 8))):
+                swap = builder.cmpxchg(taken, over, builder.add(over, _WORD(1)), "seq_cst", "monotonic")
+                with builder.if_then(builder.extract_value(swap, 1)):
+                    builder.branch(done)
+        _nap(builder)
+    _queue(builder, gate, done)
 
 
 @_on_numbers(types.void)
