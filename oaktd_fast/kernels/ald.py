@@ -32,6 +32,8 @@ PART = Part(
 def _factor_fits(arrays: Any) -> None:
     if arrays["factored"] > arrays["n"]:
         raise ValueError(f"factored is {arrays['factored']}, outside 0 to {arrays['n']}")
+    if (arrays["cholesky"].diagonal()[: arrays["factored"]] < 0.5 * math.sqrt(RIDGE)).any():
+        raise ValueError("cholesky has a diagonal that no Gram matrix gives")
 
 
 @PART.on(placed)

@@ -34,7 +34,7 @@ PART = Part(
     relevance_pull=constant(0.00743),  # towards 1, so that a sensor that was written off can come back
     relevance_tilt=constant(0.2),  # rises outweigh falls by this, so a sensor that has no effect either way sinks
     theta_bar=state("real", "heads", "capacity"),
-    relevance=state("wide", "sensors", start=1, limits=NOT_NEGATIVE),
+    relevance=state("wide", "sensors", start=1, limits=(0, lambda plan: 2 * plan.sensors)),
     gradient_power=state("wide", limits=NOT_NEGATIVE),
     slow_norm=state("wide", limits=NOT_NEGATIVE),  # an upper bound on the norm of what is projected
     pull=scratch("real", 2, "capacity"),

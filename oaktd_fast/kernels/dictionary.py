@@ -6,11 +6,12 @@ from oaktd_fast.kernels.scaling import widened
 from oaktd_fast.kernels.schedule import fade
 from oaktd_fast.machine.boundary import restored
 from oaktd_fast.machine.kernel import State, hook, kernel
-from oaktd_fast.machine.parts import POSITIVE, Part, constant, derived, scratch, setting, state
+from oaktd_fast.machine.parts import POSITIVE, Part, constant, derived, scratch, setting, state, within
 from oaktd_fast.machine.simd import LANES, least, load, maximum, minimum, splat
 
 FAR = 1e30  # the spacing of a centre with no neighbour
 REFRESH_PERIOD = 4  # steps between refreshes of one centre's spacing
+RADII = (lambda plan: 1e-6 if plan.dtype == "float32" else 1e-150, 1e15)  # what a file may hold
 
 PART = Part(
     capacity=setting("int"),
@@ -22,8 +23,8 @@ PART = Part(
     radius_relax=constant(1.52e-05, limits=(0, 1)),  # each update
     redundancy=constant(0.727),  # a centre gives way if its squared spacing is under this share of the newcomer's
     n=state("int", limits=(0, "capacity")),
-    radius=state("wide", start=lambda plan: plan.min_radius * (1 + plan.radius_boost), limits=POSITIVE),
-    centers=state("real", "sensors", "capacity"),  # as positions
+    radius=state("wide", start=lambda plan: plan.min_radius * (1 + plan.radius_boost), limits=RADII),
+    centers=state("real", "sensors", "capacity", limits=within(1e12, 1e120)),  # as positions
     spacing=state("real", "capacity"),  # each centre's squared distance to its neighbour
     vacant=derived("real", "capacity", start=math.inf),  # 0 for a centre
     nearest=scratch("wide"),  # the squared distance from the state last encoded to a centre

@@ -1,8 +1,10 @@
 """The scale of rewards, found from the data, and the baseline that values are measured from."""
 
+from typing import Any
+
 from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
 from oaktd_fast.machine.kernel import State, hook, kernel
-from oaktd_fast.machine.parts import NOT_NEGATIVE, POSITIVE, Part, constant, state
+from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, state, within
 from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
 WILD_REWARD = 1e4  # times the largest so far
@@ -13,13 +15,19 @@ UNIT_SLACK = 1024.0  # rewards may grow this much before the weights are rescale
 PART = Part(
     baseline_time=constant(5_000.0),  # the window of the mean reward, in updates
     rewards_seen=state("int", limits=(0, 2)),
-    reward_unit=state("wide", start=1, limits=POSITIVE),  # weights are in this unit
+    reward_unit=state("wide", start=1, limits=(TINY, 2 * HUGE)),  # weights are in this unit
     reward_peak=state("wide", limits=NOT_NEGATIVE),  # the largest reward believed
     terminal_strikes=state("wide"),
-    mean_reward=state("wide"),
+    mean_reward=state("wide", limits=within(1e12, 1e12)),
     mean_stop=state("wide"),
-    baseline=state("wide"),
+    baseline=state("wide", limits=within(1e15, 1e15)),
 )
+
+
+@PART.check
+def check_unit(arrays: Any) -> None:
+    if float(arrays["reward_peak"]) > 2 * UNIT_SLACK * float(arrays["reward_unit"]):
+        raise ValueError("reward_peak is too large for reward_unit")
 
 
 @hook

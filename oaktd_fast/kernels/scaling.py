@@ -1,8 +1,10 @@
 """The range of each sensor, found from the data, and positions within it."""
 
+from typing import Any
+
 from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
-from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, setting, state
+from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum
 
 REACH = 1.5  # positions are clipped one range beyond each end
@@ -14,9 +16,17 @@ PART = Part(
     low=state("wide", "sensors"),
     high=state("wide", "sensors"),
     middle=state("wide", "sensors"),
-    inverse_span=state("wide", "sensors", limits=NOT_NEGATIVE),
+    inverse_span=state("wide", "sensors", limits=(0, lambda plan: 1e100 if getattr(plan, "raw", False) else 2 / TINY)),
     position=state("wide", "slots", "sensors", kept=QUERY_SLOT),
 )
+
+
+@PART.check
+def check_ranges(arrays: Any) -> None:
+    if (arrays["low"] > arrays["high"]).any():
+        raise ValueError("low is above high")
+    if (1e-20 * abs(arrays["middle"]) > 1 / arrays["inverse_span"].clip(1e-305)).any():
+        raise ValueError("middle is too large for a range with that inverse_span")
 
 
 @hook

@@ -14,8 +14,9 @@ PART = Part(
     heads=setting("int", value=lambda plan: plan.actions),  # rows of weights
     lam=setting("wide"),
     advantage=constant(0.0422, scale=short_horizon),  # the step on advantages, as a share of that on the value
-    visit_cap=constant(0.676),  # how much of a state's remaining trace is taken off its new one
-    trace_cut=constant(0.175, scale=short_horizon),  # of the trace, after the least likely action; Watkins has 1
+    visit_cap=constant(0.676, limits=(0, 1)),  # how much of a state's remaining trace is taken off its new one
+    # The share of the trace that is cut after the least likely action; Watkins has 1.
+    trace_cut=constant(0.175, scale=short_horizon, limits=(0, 1)),
     theta=state("real", "heads", "span"),
     trace=state("real", "heads", "span"),
     q=scratch("wide", "actions"),

@@ -22,7 +22,21 @@ Limits = tuple[Any, Any]  # both ends are allowed; each is a number, a setting's
 
 POSITIVE: Limits = (math.ulp(0), math.inf)
 NOT_NEGATIVE: Limits = (0, math.inf)
-_WHOLE_LIMITS: dict[str, Limits] = {"flag": (0, 1), "int": (-(2**31), 2**31 - 1), "long": (0, 2**62)}
+MODERATE: Limits = (0, 1e9)  # for a tuned number
+
+
+def within(float32: float, float64: float) -> Limits:
+    """Limits on a number's size, by the learner's dtype."""
+    sizes = {"float32": float32, "float64": float64}
+    return (lambda plan: -sizes[plan.dtype], lambda plan: sizes[plan.dtype])
+
+
+_USUAL_LIMITS: dict[str, Limits] = {
+    "flag": (0, 1),
+    "int": (-(2**31), 2**31 - 1),
+    "long": (0, 2**62),
+    **dict.fromkeys(("real", "short"), within(1e32, 1e140)),  # so that sums of them are finite
+}
 
 
 class Field(NamedTuple):
@@ -38,17 +52,17 @@ class Field(NamedTuple):
 
 def setting(kind: Kind, *shape: Size, value: Any = None, saved: bool = False) -> Field:
     """Fixed for a learner's life, and a macro in C. By default it is the config's setting of that name."""
-    return Field("setting", kind, shape, value, saved)
+    return Field("setting", kind, shape, value, saved, MODERATE if saved else None)
 
 
-def constant(default: float, *, scale: Callable[[Any], float] | None = None, limits: Limits = NOT_NEGATIVE) -> Field:
+def constant(default: float, *, scale: Callable[[Any], float] | None = None, limits: Limits = MODERATE) -> Field:
     """A tuned number of the rule, times `scale(plan)`. It is saved, as weights are learnt under it."""
     return Field("setting", "wide", (), scale, True, limits, default=default)
 
 
 def state(kind: Kind, *shape: Size, start: Any = 0, limits: Limits | None = None, kept: int | None = None) -> Field:
     """Carried from one call to the next, and saved."""
-    return Field("state", kind, shape, start, True, limits or _WHOLE_LIMITS.get(kind), kept)
+    return Field("state", kind, shape, start, True, limits or _USUAL_LIMITS.get(kind), kept)
 
 
 def derived(kind: Kind, *shape: Size, start: Any = 0) -> Field:

@@ -128,6 +128,8 @@ def _unpack(body: bytes, listed: Mapping[str, Entry], real: str) -> Arrays:
 def _version_1(description: bytes, body: bytes) -> tuple[Header, Arrays]:
     """The contents of a version 1 checkpoint."""
     header = json.loads(description)
+    if header["config"]["dictionary"] != "mnc":  # whose factor would be far larger than the dump
+        raise ValueError("its dictionary is not one that could be exported")
     real, sizes = header["config"]["dtype"], version1.sizes(header)
     arrays = _unpack(body, version1.dumped(header), real)
     if real == "float32":  # that release's checkpoint had the middle of each range unrounded

@@ -13,6 +13,7 @@ import numpy as np
 from oaktd_fast.config import Config, settings_of
 from oaktd_fast.storage import version1
 from oaktd_fast.storage.schema import Arrays, Entry, Header
+from oaktd_fast.storage.spaces import check_spaces
 
 VERSION = 2  # of checkpoints and of dumps
 
@@ -55,6 +56,7 @@ def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 
 def upgrade(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     """A file's contents in today's terms. The header's `version` still says how it was written."""
+    check_spaces(header)
     return _from_version_1(header, arrays) if header["version"] == 1 else (header, arrays)
 
 

@@ -169,7 +169,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define TERMINAL_LEAP 1024.0f /* likewise, for one that ends an episode */
 #define TERMINATED 16
 #define TINY 1e-36f /* a range narrower than this is none */
-#define TRACE_CUT 0.175f /* of the trace, after the least likely action; Watkins has 1 */
+#define TRACE_CUT 0.175f
 #define TRUNCATED 32
 #define UNIT_SLACK 1024.0f /* rewards may grow this much before the weights are rescaled */
 #define VISIT_CAP 0.676f /* how much of a state's remaining trace is taken off its new one */
@@ -1270,21 +1270,21 @@ static const struct field {
     {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 8},
     {offsetof(state, reward_peak), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, terminal_strikes), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 9},
     {offsetof(state, mean_stop), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 9},
-    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 8},
-    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 1},
-    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 1},
-    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 1},
-    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 1},
+    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 10},
+    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 11},
+    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 9},
+    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 13},
+    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 13},
+    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 13},
     {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 8},
-    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 1},
-    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 1},
-    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 1},
-    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 1},
-    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 13},
+    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 13},
+    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 13},
+    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 13},
+    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 14},
     {offsetof(state, gradient_power), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, slow_norm), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, imitating), 1, 1, 1, BOOL_FIELD, 0},
@@ -1305,7 +1305,12 @@ static const int64_t limits[][2] = {
     {0, 3},
     {0, 2},
     {1, 0x7f7fffff},
+    {-0x5368d4a5, 0x5368d4a5},
+    {-0x58635fa9, 0x58635fa9},
     {0, 256},
+    {0x358637bd, 0x58635fa9},
+    {-0x749dc5ae, 0x749dc5ae},
+    {0, 0x41000000},
 };
 
 /* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
