@@ -11,7 +11,9 @@ from oaktd_fast.core.learner import Switch
 from oaktd_fast.kernels import requests as L
 from oaktd_fast.kernels.requests import MASKED, QUERY, STEP
 from oaktd_fast.kernels.scaling import QUERY_SLOT
-from oaktd_fast.spaces import as_flag, as_number
+from oaktd_fast.spaces import as_flag, as_number, check_count
+
+_LONGEST_CALL = 100_000  # updates; Ctrl-C and other threads get their turn between calls
 
 
 class Agent(Chooser, kind="Agent"):
@@ -96,6 +98,23 @@ class Agent(Chooser, kind="Agent"):
         row or Ctrl-C, none of the log has been learnt.
         """
         return self._learn_log((obs, actions, rewards, next_obs, terminated, truncated), as_flag(imitate, "imitate"))
+
+    def rehearse(self, updates: int) -> int:
+        """Learn again from the transitions in memory, and return the number of updates made.
+
+        That is 0 while the memory is empty or `learning` is off. Each takes about as long as a step.
+        The pending action, the traces and the schedules stay as they are, so call it at any time.
+        """
+        if type(updates) is not int or updates < 0:
+            check_count("updates", updates, 0)
+        if not self._plan.memory:
+            raise ValueError("this agent has no memory to rehearse; make it with Config(memory=10_000), say")
+        made, left = 0, int(updates)
+        while left > _LONGEST_CALL:
+            if not self.rehearse(_LONGEST_CALL):
+                return made
+            made, left = made + _LONGEST_CALL, left - _LONGEST_CALL
+        return made + self._tick(self._address, L.REHEARSE | left << L.ACTION_SHIFT)
 
     def act(self, obs: Any, mask: Any = None) -> Any:
         """The greedy action."""

@@ -12,6 +12,7 @@ from typing import Any, Literal
 MAX_CAPACITY = 65_536
 MAX_SENSORS = 1_024
 MAX_ACTIONS = 1_024
+MAX_MEMORY = 10_000_000
 MAX_BYTES = 1 << 30
 
 Features = Literal["attention", "kernel", "selective", "dropout", "relu", "tiles", "linear"]
@@ -27,6 +28,8 @@ class Config:
     """The most centres that the dictionary holds. Time a step and memory grow in proportion."""
     gamma: float = 0.996
     """The discount: rewards about 1 / (1 - gamma) steps ahead still count."""
+    memory: int = 0
+    """How many of the latest transitions an Agent keeps to rehearse. 0 keeps none, and costs nothing."""
     dtype: Literal["float32", "float64"] = "float32"
     """The precision of centres, weights and features."""
     features: Features = "attention"
@@ -129,12 +132,13 @@ _PAPER = {
     "dropout": 0.1,
 }
 _ONLY_FOR = {
-    "adaptive": ("radius", "sharpness", "width", "attention_rate", "additive", "temperature", "averaging"),
+    "adaptive": ("radius", "sharpness", "width", "attention_rate", "additive", "temperature", "averaging", "memory"),
     "paper": ("mu1", "sigma", "sigma_d", "alpha_decay", "beta_decay", "epsilon_decay"),
 }
 # Both ends are allowed. A setting that is not listed runs from 0 to 1.
 _RANGES: dict[str, tuple[float, float]] = {
     "capacity": (1, MAX_CAPACITY),
+    "memory": (0, MAX_MEMORY),
     "action_levels": (2, MAX_ACTIONS),
     "alpha": (0, 1e3),
     "beta": (1e-12, 1e3),

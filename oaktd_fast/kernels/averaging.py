@@ -7,6 +7,8 @@ from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, setting, state
 from oaktd_fast.machine.simd import minimum, tail
 
+PERIOD = 16  # updates between two turns of a long mean
+
 PART = Part(
     averaging=setting("wide"),
     averaging_limit=constant(16_300.0),  # the longest window, in updates
@@ -29,11 +31,15 @@ def rescale_means(s: State, factor: float) -> None:
 
 
 @kernel
+def mix_in(s: State, share: float) -> None:
+    for head in range(s.heads):
+        blend(s.theta_mean[head], 1.0 - share, share, s.theta[head], s.fixed + s.n)
+
+
+@kernel
 def average_weights(s: State) -> None:
     """Bring the mean up to date. Once its window is long, steps can be skipped."""
     window = 1.0 + minimum(s.averaging * s.steps, s.averaging_limit)
-    period = 16 if window >= 128.0 else 1
+    period = PERIOD if window >= 128.0 else 1
     if s.steps & (period - 1) == 0:
-        share = period / window
-        for head in range(s.heads):
-            blend(s.theta_mean[head], 1.0 - share, share, s.theta[head], s.fixed + s.n)
+        mix_in(s, period / window)

@@ -14,9 +14,9 @@ PART = Part(
 
 
 @kernel
-def imitate(s: State, action: int) -> None:
-    """Raise the action that was taken in the last state above its best rival, by a margin."""
-    phi, length = s.phi[s.slot], s.fixed + s.n
+def imitate(s: State, slot: int, action: int) -> None:
+    """Raise the action that was taken in the state in `slot` above its best rival, by a margin."""
+    phi, length = s.phi[slot], s.fixed + s.n
     rival, shortfall = action, 0.0
     # Imitating adds to the TD errors, so a margin that followed them alone could grow without end.
     unit = maximum(minimum(s.mean_error, magnitude(s.mean_reward)), 0.01)

@@ -20,8 +20,8 @@ from oaktd_fast.machine.simd import magnitude, tail
 
 __all__ = ["TERMINATED", "TRUNCATED", "UNREAD"]
 
-# A request is an operation, flags (with those of a transition), and an action above ACTION_SHIFT.
-START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHECK = range(9)
+# A request is an operation, flags (with those of a transition), and an action or a count above ACTION_SHIFT.
+START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHECK, REHEARSE = range(10)
 OPERATION = 15
 MASKED, APPLIED = 64, 128
 FLAT = 256  # the observations are vectors of sensors, whatever their space
@@ -55,6 +55,8 @@ def read_transition(s: State, request: int, arguments: Row) -> bool:
     operation = request & OPERATION
     if operation == REPLAY:
         s.log = data_of(arguments[1])
+        return True
+    if operation == REHEARSE:
         return True
     if s.structured and not request & FLAT:
         return False

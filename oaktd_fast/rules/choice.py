@@ -15,6 +15,8 @@ RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their p
 
 def plan_for(config: Config, sensors: int, actions: int, lookahead: bool) -> Plan:
     """`lookahead` is for state values, not action values."""
+    if lookahead and config.memory:
+        raise ValueError(f"memory={config.memory} is for Agent only: ValueAgent does not rehearse")
     paper = config.rule == "paper"
     raw = paper or config.features == "linear"
     given: dict[str, Any] = {"sensors": sensors, "actions": actions, "paper": paper, "lookahead": lookahead, "raw": raw}

@@ -12,7 +12,9 @@ from oaktd_fast.kernels import (
     features,
     glitches,
     imitation,
+    memory,
     policy,
+    rehearsal,
     requests,
     rewards,
     rng,
@@ -28,7 +30,9 @@ from oaktd_fast.kernels.dictionary import admit, is_novel, upkeep
 from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, transition
 from oaktd_fast.kernels.features import attentive_features
 from oaktd_fast.kernels.imitation import imitate
+from oaktd_fast.kernels.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
 from oaktd_fast.kernels.policy import explore, greedy, soften, track_error
+from oaktd_fast.kernels.rehearsal import next_row, rehearsal_update
 from oaktd_fast.kernels.rewards import track_baseline, track_reward
 from oaktd_fast.kernels.scaling import QUERY_SLOT, locate, overshoot, track_ranges
 from oaktd_fast.kernels.schedule import exploration_rate, slow_turn
@@ -40,7 +44,7 @@ from oaktd_fast.machine.simd import clip
 
 PART = Part()
 _IDEAS = boundary, requests, episode, rng, schedule, glitches, scaling, rewards, dictionary, additive, features
-_LEARNERS = td, averaging, attention, imitation, policy
+_LEARNERS = td, averaging, attention, imitation, policy, memory, rehearsal
 RULE = Rule("default", [*(module.PART for module in (*_IDEAS, *_LEARNERS)), PART])
 
 
@@ -68,7 +72,7 @@ def offer_position(s: State, slot: int) -> bool:
 
 
 @kernel
-def learn(s: State, action: int, reward: float, terminated: bool, wild: bool) -> None:
+def learn(s: State, reading: Row, action: int, reward: float, terminated: bool, wild: bool) -> None:
     """Learn from the step between the two slots. Leave its TD error in `result`."""
     if s.learning and track_reward(s, reward, terminated):
         wild = True
@@ -81,13 +85,15 @@ def learn(s: State, action: int, reward: float, terminated: bool, wild: bool) ->
     if wild or not s.learning:
         interrupted(s)
         return
+    if s.memory:
+        remember(s, reading, action, reward, terminated)
     reward = clip(reward, s.reward_peak) / s.reward_unit
     error = clip(reward + drift + change, MAX_ERROR)
     advantage_update(s, action, error, visits, norm2)
     if s.n and slow_turn(s):
         slow_update(s, action, best, reward + drift, discount, 1.0)
     if s.imitating:
-        imitate(s, action)
+        imitate(s, s.slot, action)
     track_error(s, error)
     track_baseline(s, reward, discount)
     s.steps += 1
@@ -108,7 +114,7 @@ def observe(s: State, reading: Row, action: int, reward: float, flags: int) -> i
         evaluate(s, s.theta, slot)
     else:
         # The value of a terminal state is known, however wild its reading.
-        learn(s, action, reward, terminated, s.wild != 0 or (wild and not terminated))
+        learn(s, reading, action, reward, terminated, s.wild != 0 or (wild and not terminated))
     if s.learning and not wild and not terminated and offer(s, slot):
         encode(s, slot)
     soften(s, slot, exploration_rate(s))
@@ -145,6 +151,45 @@ def advance(s: State, reading: Row, action: int, reward: float, flags: int) -> i
 
 
 @kernel
+def revisit(s: State, reading: Row) -> int:
+    """The greedy action by the latest weights, with the state's features and values left as a query leaves them."""
+    locate(s, QUERY_SLOT, reading)
+    encode(s, QUERY_SLOT)
+    evaluate(s, s.theta, QUERY_SLOT)
+    return greedy(s)
+
+
+@kernel
+def rehearse_row(s: State, row: int) -> None:
+    """Learn from one remembered transition."""
+    flags, action = s.past_flags[row], s.past_actions[row]
+    discount = 0.0 if flags & TERMINATED else s.gamma
+    if not s.carrying:
+        recall_mask(s, row)
+        best = revisit(s, s.past_readings[row])
+        s.carried = s.q[best]
+    s.masked = 0
+    if flags & FOLLOWS and s.cursor + s.memory > s.remembered:
+        recall_mask(s, row_of(s, s.cursor + s.memory - 1))
+    best = revisit(s, s.past_origins[row])
+    soften(s, QUERY_SLOT, exploration_rate(s))
+    reward = clip(s.past_rewards[row], s.reward_peak) / s.reward_unit + (discount - 1.0) * s.baseline
+    rehearsal_update(s, row, best, clip(reward + discount * s.carried - s.q[action], MAX_ERROR))
+    if flags & IMITATED:
+        imitate(s, QUERY_SLOT, action)
+
+
+@kernel
+def rehearse(s: State, updates: int) -> int:
+    """Learn from the memory, and return the number of updates made. The live episode goes on as it was."""
+    if s.memory == 0 or s.remembered == 0 or not s.learning:
+        return 0
+    for _ in range(updates):
+        rehearse_row(s, next_row(s))
+    return updates
+
+
+@kernel
 def query(s: State, reading: Row) -> int:
     """The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing."""
     locate(s, QUERY_SLOT, reading)
@@ -172,6 +217,8 @@ def serve_agent(s: State, request: int) -> int:
     s.masked = request & R.MASKED
     if operation == R.REPLAY:
         return R.replay(s, request)
+    if operation == R.REHEARSE:
+        return rehearse(s, given)
     status = R.check(s, request)
     if status < 0 or operation == R.CHECK:
         return status

@@ -122,6 +122,8 @@ def serve_any(s: State, request: int) -> int:
     s.masked = request & R.MASKED
     if operation == R.REPLAY:
         return R.replay(s, request)
+    if operation == R.REHEARSE:
+        return default.rehearse(s, given)
     if operation == R.POLICY and s.lookahead:
         take_outlook(s, QUERY_SLOT)
         return 0

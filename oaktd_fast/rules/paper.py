@@ -88,7 +88,7 @@ def paper_learn(s: State, action: int, reward: float, g: float) -> int:
     if s.n:
         paper_slow_update(s, action, best, reward, g)
     if s.imitating:
-        imitate(s, action)
+        imitate(s, s.slot, action)
     track_error(s, error)
     s.steps += 1
     average_weights(s)

@@ -18,7 +18,7 @@ from oaktd_fast.storage.spaces import check_spaces
 VERSION = 2  # of checkpoints and of dumps
 
 # Each setting that version 1 lacks, by rule, with the value under which an old learner goes on as it did.
-NEW_SETTINGS: dict[str, dict[str, Any]] = {"adaptive": {}, "paper": {}}
+NEW_SETTINGS: dict[str, dict[str, Any]] = {"adaptive": {"memory": 0}, "paper": {}}
 # Constants and state that version 1 lacks, if an old learner needs another value than a new one has.
 NEW_ARRAYS: dict[str, float] = {}
 # Settings, constants and state of version 1 that no rule has any more.
