@@ -351,3 +351,5 @@ def test_settings_are_read_as_people_type_them(oaktd, tmp_path):
     assert config_of(oaktd, "--config s.toml --dictionary MNC") == Config(capacity=100)
     oaktd("train CartPole-v1 --steps 0 --episodes 0 --out run --resume --config s.toml")
     assert "features must be one of" in oaktd(f"{TRAIN} --features atention", refused=True)
+    (tmp_path / "s.toml").write_text("# pasted\ncapacity =\xa0128", encoding="utf-8")
+    assert "'capacity =\\xa0128'" in oaktd(f"{TRAIN} --config s.toml", refused=True)

@@ -236,6 +236,15 @@ def test_a_folder_of_version_1_is_still_read():
     assert summary.as_csv(store.load_groups(folder)) == (folder / "summary.csv").read_text(encoding="utf-8")
 
 
+def test_a_study_goes_on_in_a_folder_of_version_1_and_keeps_its_results(oaktd, tmp_path):
+    old = ROOT / "tests" / "data" / "study-v1"
+    shutil.copytree(old, tmp_path / "out")
+    assert oaktd(SMALL + METHODS)[0] == 0
+    assert oaktd(SMALL + METHODS)[2].startswith("0 runs to do")
+    for path in (old / "results").iterdir():
+        assert (tmp_path / "out" / "results" / path.name).read_bytes() == path.read_bytes()
+
+
 @pytest.mark.parametrize("path", sorted([*ROOT.glob("bench/paper*.toml"), ROOT / "examples" / "study.toml"]), ids=str)
 def test_the_shipped_studies_are_valid(path):
     assert plan.read_study(path).cells

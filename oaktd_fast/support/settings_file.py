@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import tomllib
 import typing
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import Any, Literal
 from oaktd_fast.config import Config
 
 MAX_FILE_BYTES = 1 << 20
+_SHOWN = 80  # characters of a bad line
 _KINDS = {field.name: field.type for field in dataclasses.fields(Config)}
 
 
@@ -44,4 +46,6 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        place = re.search(r"at line (\d+)", str(error))  # quoted, so that what an editor hides is seen
+        line = text.split("\n")[int(place[1]) - 1].removesuffix("\r")[:_SHOWN] if place else ""
+        raise ValueError(f"{path} is not valid TOML: {error}{f': {line!r}' if line else ''}") from None
