@@ -19,11 +19,12 @@ from oaktd_fast.machine.boundary import MAGIC, as_float64, as_words
 from oaktd_fast.machine.staging import call_entry, count_of, nth
 from oaktd_fast.rules.default import RULE
 
-__all__ = ["act", "end", "handle", "start", "step"]
+__all__ = ["act", "end", "handle", "rehearse", "start", "step"]
 
 _AGENT = 1  # a kind of handle
-_SLOTS = tuple(RULE.slots[name] for name in ("sensors", "actions", "reward", "reading", "mask"))
-_SENSORS, _ACTIONS, _REWARD, _READING, _MASK = _SLOTS
+_SLOTS = tuple(RULE.slots[name] for name in ("sensors", "actions", "reward", "reading", "mask", "memory"))
+_SENSORS, _ACTIONS, _REWARD, _READING, _MASK, _MEMORY = _SLOTS
+_TURN = 16  # rehearsed updates, between which other threads' calls get a turn
 _OBS_LENGTH, _MASK_LENGTH, _NOT_SINGLE = range(-100, -103, -1)
 
 
@@ -70,7 +71,7 @@ def _open(handle: Any, kind: int) -> int:
         return gate
     G.leave(gate)
     if serial and serial == handle[3]:
-        raise ValueError("start, step, end and act take the handle of an Agent, and regulate that of a Regulator")
+        raise ValueError("regulate and reset take the handle of a Regulator, and the other functions that of an Agent")
     raise ValueError(
         "this handle is from another process, or its agent is gone; "
         "keep the agent, and call handle(agent) in the process that uses it"
@@ -155,3 +156,21 @@ def end(agent: Any, obs: Any, reward: float, terminated: bool = True, mask: Any 
 def act(agent: Any, obs: Any, mask: Any = None) -> int:
     """As `Agent.act`."""
     return _call(agent, L.QUERY, obs, 0.0, mask, None)
+
+
+@njit
+def rehearse(agent: Any, updates: int) -> int:
+    """As `Agent.rehearse`."""
+    if not updates >= 0 or updates != int(updates):
+        raise ValueError("updates must be a whole number from 0 up")
+    made = 0
+    while True:
+        gate, count = _open(agent, _AGENT), min(int(updates) - made, _TURN)
+        address, request = as_words(gate)[G.ADDRESS], L.REHEARSE | count << L.ACTION_SHIFT
+        done = call_entry(as_words(gate)[G.ENTRY], address, request) if as_words(address)[_MEMORY] else -1
+        G.leave(gate)
+        if done < 0:
+            raise ValueError("this agent has no memory to rehearse; make it with Config(memory=10_000), say")
+        made += done
+        if done < _TURN:
+            return made

@@ -4,7 +4,7 @@ import contextlib
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,8 @@ def _as_seed(seed: Any) -> int | None:
 
 def _check_pair(agent: Any, env: Any) -> None:
     if not hasattr(agent, "act"):
-        raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}")
+        advice = "; a Regulator takes setpoints and no rewards, so call its step in a loop, or use a Runner"
+        raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}{advice * hasattr(agent, 'in_charge')}")
     check_environment(env)
     Loan.note_use(env)
 
@@ -51,12 +52,13 @@ def train(
     callback: Callable[[Any, int], Any] | None = None,
     every: int = CALLBACK_PERIOD,
     progress: bool = False,
+    rehearse: int = 0,
 ) -> History:
     """Let `agent` control `env` for `steps` steps. `seed` is for the environment's first reset.
 
     `callback(agent, step)` runs after each `every` steps and after the last; returning False stops
     the training. If it uses `env`, training goes on with a new episode. An `action_mask` in the
-    environment's info is obeyed.
+    environment's info is obeyed. After each step an Agent with a memory makes `rehearse` updates from it.
     """
     check_count("steps", steps, 0)
     check_count("every", every, 1)
@@ -64,6 +66,9 @@ def train(
         raise ValueError(f"callback must be a function of (agent, step), not {callback!r}")
     seed = _as_seed(seed)
     _check_pair(agent, env)
+    check_count("rehearse", rehearse, 0)
+    if rehearse and not (isinstance(agent, Agent) and agent.config.memory):
+        raise ValueError("rehearse needs an Agent with a memory, such as Config(memory=10_000)")
     episodes: list[tuple[int, float, int, float]] = []  # the step, return, length and terminal reward of each
     loan, advance = Loan(env), environment.step
     with Progress(steps, "step") if progress else contextlib.nullcontext() as bar:
@@ -80,6 +85,8 @@ def train(
                 episodes.append((step, total, step - began, reward if terminated else math.nan))
             else:
                 action = agent.step(obs, reward, mask=mask)
+            if rehearse:
+                cast(Agent, agent).rehearse(rehearse)
             if bar is not None and (step % 200 == 0 or step == steps):
                 bar.show(step, f"return {np.mean([row[1] for row in episodes[-10:]]):.1f}" if episodes else "")
             if callback is not None and (step % every == 0 or step == steps):

@@ -353,3 +353,13 @@ def test_settings_are_read_as_people_type_them(oaktd, tmp_path):
     assert "features must be one of" in oaktd(f"{TRAIN} --features atention", refused=True)
     (tmp_path / "s.toml").write_text("# pasted\ncapacity =\xa0128", encoding="utf-8")
     assert "'capacity =\\xa0128'" in oaktd(f"{TRAIN} --config s.toml", refused=True)
+
+
+def test_rehearsing_brings_a_memory_with_it(oaktd, tmp_path):
+    command = "train CartPole-v1 --steps 200 --episodes 0 --rehearse 2"
+    oaktd(f"{command} --out run")
+    saved = Agent.load(tmp_path / "run" / "agent.npz")
+    expected = Agent(4, 2, saved.config)
+    train(expected, gymnasium.make("CartPole-v1"), 200, seed=0, rehearse=2)
+    assert saved.config.memory and state(saved) == state(expected)
+    assert "memory is 0" in oaktd(f"{command} --memory 0", refused=True)

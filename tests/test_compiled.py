@@ -10,7 +10,7 @@ import pytest
 from driving import OBS, python, state, trained
 from numba import njit
 
-from oaktd_fast import compiled
+from oaktd_fast import Config, compiled
 from oaktd_fast.machine import gate
 
 
@@ -137,3 +137,12 @@ def test_a_cached_loop_runs_in_another_process_or_says_to_clear_the_cache(tmp_pa
     monkeypatch.setattr(compiled, "_STAMP", compiled._STAMP + 1)  # as after a change of layout
     with pytest.raises(ValueError, match="clear Numba's cache"):
         cached.loop(compiled.handle(cached.agent))
+
+
+def test_compiled_code_rehearses_as_python_does(agent):
+    first, second = (trained(50, Config(capacity=8, memory=30)) for _ in range(2))
+    assert compiled.rehearse(compiled.handle(first), 40) == second.rehearse(40) == 40
+    assert state(first) == state(second)
+    for learner, updates, cause in ((agent, 1, "no memory"), (first, -1, "whole number")):
+        with pytest.raises(ValueError, match=cause):
+            compiled.rehearse(compiled.handle(learner), updates)

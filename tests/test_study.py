@@ -245,6 +245,15 @@ def test_a_study_goes_on_in_a_folder_of_version_1_and_keeps_its_results(oaktd, t
         assert (tmp_path / "out" / "results" / path.name).read_bytes() == path.read_bytes()
 
 
+def test_a_method_can_rehearse(oaktd, tmp_path):
+    assert "needs an Agent with a memory" in oaktd(SMALL + "[methods.a]\nrehearse = 2")[2]
+    assert oaktd(SMALL + "[methods.a]\nmemory = 99\nrehearse = 2")[0] == 0
+    agent, env = Agent(4, 2, Config(memory=99)), gymnasium.make("CartPole-v1")
+    train(agent, env, 400, seed=0, rehearse=2)
+    curves = store.load_groups(tmp_path / "out")[0].results[0].curves
+    assert curves["return"][-1] == evaluate(agent, env, 2, plan.SEED_LIMIT).mean()
+
+
 @pytest.mark.parametrize("path", sorted([*ROOT.glob("bench/paper*.toml"), ROOT / "examples" / "study.toml"]), ids=str)
 def test_the_shipped_studies_are_valid(path):
     assert plan.read_study(path).cells

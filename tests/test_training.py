@@ -187,3 +187,12 @@ def test_progress_that_cannot_be_written_stops_nothing(agent, monkeypatch, termi
 
     monkeypatch.setattr(sys, "stderr", Full())
     assert len(train(agent, Scripted(length=10), 500, progress=True).steps) == 50
+
+
+def test_each_step_is_followed_by_its_rehearsal(agent):
+    first, second = (Agent(3, 3, Config(capacity=8, memory=20)) for _ in range(2))
+    train(first, Scripted(length=7), 50, seed=0, rehearse=3)
+    train(second, Scripted(length=7), 50, seed=0, every=1, callback=lambda agent, _: agent.rehearse(3))
+    assert state(first) == state(second)
+    with pytest.raises(ValueError, match="memory"):
+        train(agent, Scripted(), 5, rehearse=1)

@@ -32,8 +32,8 @@ SettingFlags: Any = dataclasses.make_dataclass(
 NO_FLAGS = SettingFlags()
 
 
-def resolve(flags: Any, file: Path | None, saved: Config | None = None) -> Config:
-    """The Config from `flags` over `file`. Given a checkpoint's Config, they may only agree with it."""
+def resolve(flags: Any, file: Path | None, saved: Config | None, defaults: dict[str, Any]) -> Config:
+    """The Config from `flags` over `file` over `defaults`. Given a checkpoint's Config, they may only agree with it."""
     flagged = {name: as_setting(name, value) for name, value in dataclasses.asdict(flags).items() if value is not None}
     filed = {} if file is None else {name: as_setting(name, value) for name, value in read_toml(file).items()}
     given, kept = filed | flagged, {} if saved is None else dataclasses.asdict(saved)
@@ -41,6 +41,6 @@ def resolve(flags: Any, file: Path | None, saved: Config | None = None) -> Confi
         conflicts = "; ".join(f"{name} is {kept[name]!r} there, not {given[name]!r}" for name in changed)
         raise ValueError(f"--resume cannot change the checkpoint's settings: {conflicts}")
     try:
-        return config_from(kept | given)
+        return config_from(defaults | kept | given)
     except ValueError as error:
         raise ValueError(f"{error} (settings from {file}{' and flags' * bool(flagged)})" if filed else error) from None

@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
@@ -18,6 +18,7 @@ from oaktd_fast.spaces import check_count
 from oaktd_fast.support.progress import say
 from oaktd_fast.training import train
 
+_MEMORY = 10_000
 _CHECK_PERIOD = 100  # steps between looks at the clock
 
 
@@ -26,6 +27,7 @@ def run(
     /,
     steps: int = 100_000,
     seed: int = 0,
+    rehearse: int = 0,
     out: Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -42,6 +44,7 @@ def run(
         env_id: Such as CartPole-v1, or module:Name-v0 to import the module first.
         steps: Steps to learn for. With --resume, further steps.
         seed: For the agent and the environment.
+        rehearse: Updates from memory after each step. Unless --memory is given, it keeps 10,000 transitions.
         out: A directory for agent.npz, curve.csv and, with matplotlib, curve.png.
         resume: Continue the run in --out, with its settings.
         overwrite: Replace the run in --out.
@@ -53,6 +56,7 @@ def run(
         env_kwargs: Arguments for the environment, such as area=1.5 mode=fast.
     """
     check_count("--steps", steps, 0)
+    check_count("--rehearse", rehearse, 0)
     check_count("--seed", seed, 0)
     check_count("--episodes", 1 if episodes is None else episodes, 0)
     if math.isnan(save_every) or save_every < 0:
@@ -66,25 +70,28 @@ def run(
         saved, rows = Agent.load(out / CHECKPOINT), run_directory.read_curve(out)
     elif out is not None and not overwrite:
         run_directory.check_unused(out)
-    chosen = resolve(settings, config, None if saved is None else saved.config)
+    chosen = resolve(settings, config, None if saved is None else saved.config, {"memory": _MEMORY} if rehearse else {})
+    if rehearse and not chosen.memory:
+        raise ValueError(f"--rehearse needs a memory, and {'the checkpoint has none' if resume else 'memory is 0'}")
 
     with tasks.make_env(env_id, env_kwargs) as env:
         agent = Agent(env.observation_space, env.action_space, chosen, seed) if saved is None else saved
         tasks.check_fit(agent, env, env_id)
         # A resumed run takes a new seed, or it would meet the first run's episodes again.
         done = max(agent.steps, rows[-1][0] if rows else 0)
+        options: dict[str, Any] = {"progress": progress, "rehearse": rehearse}
         if out is None:
-            train(agent, env, steps, seed, progress=progress)
+            train(agent, env, steps, seed, **options)
         else:
             run_directory.prepare(out)
-            _train_and_save(agent, CurveRecorder(env, rows, done), steps, seed + done, out, save_every, progress)
+            _train_and_save(agent, CurveRecorder(env, rows, done), steps, seed + done, out, save_every, **options)
             run_directory.draw(out, rows, env_id)
         if episodes != 0:
             print(tasks.score(agent, env, episodes, seed + 1))
 
 
 def _train_and_save(
-    agent: Agent, env: CurveRecorder, steps: int, seed: int, out: Path, save_every: float, progress: bool
+    agent: Agent, env: CurveRecorder, steps: int, seed: int, out: Path, save_every: float, **options: Any
 ) -> None:
     """Train, saving now and then, and once more however the training ends."""
     first, last_save, finished = env.steps, time.monotonic(), False
@@ -104,7 +111,7 @@ def _train_and_save(
         signals = ending.enter_context(StopSignals())
         try:
             try:
-                train(agent, env, steps, seed, callback=keep_up, every=_CHECK_PERIOD, progress=progress)
+                train(agent, env, steps, seed, callback=keep_up, every=_CHECK_PERIOD, **options)
                 finished = True
             finally:
                 signals.held = True

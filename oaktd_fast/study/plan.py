@@ -23,7 +23,8 @@ from oaktd_fast.value_agent import ValueAgent
 MAX_RUNS = 100_000
 MAX_TRIALS = 10_000
 SEED_LIMIT = 1 << 31  # evaluation uses the seeds above this
-SETTINGS = tuple(field.name for field in dataclasses.fields(Config))
+MAX_REHEARSED = 10_000
+SETTINGS = (*(field.name for field in dataclasses.fields(Config)), "rehearse")
 AGENTS = ("Agent", "ValueAgent")
 
 Table = dict[str, Any]
@@ -49,6 +50,7 @@ class Run:
     seed: int
     protocol: Protocol
     code: str
+    rehearse: int = 0
 
     def new_agent(self, env: Any) -> Agent | ValueAgent:
         if self.agent == "Agent":
@@ -73,7 +75,15 @@ class Cell:
     trials: int
 
     def config(self) -> Config:
-        return task_named(self.task).config(self.settings) if self.agent == "ValueAgent" else config_from(self.settings)
+        settings = {name: value for name, value in self.settings.items() if name != "rehearse"}
+        config = task_named(self.task).config(settings) if self.agent == "ValueAgent" else config_from(settings)
+        if self.rehearse and not (self.agent == "Agent" and config.memory):
+            raise ValueError("rehearse needs an Agent with a memory, such as memory = 10_000")
+        return config
+
+    @property
+    def rehearse(self) -> int:
+        return _count("rehearse", self.settings.get("rehearse", 0), 0, MAX_REHEARSED)
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Cell":
         typed = {name: as_setting(name, value) for name, value in settings.items()}
@@ -81,7 +91,7 @@ class Cell:
 
     def runs(self, seeds: Collection[int], protocol: Protocol) -> list[Run]:
         config, code = self.config(), fingerprint(self.task)
-        return [Run(self.task, self.agent, config, seed, protocol, code) for seed in seeds]
+        return [Run(self.task, self.agent, config, seed, protocol, code, self.rehearse) for seed in seeds]
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _curves(run: Run, env: Any, test_env: Any) -> dict[str, list[float]]:
     if task:
         lookahead.train(agent, task, protocol.steps, run.seed, measure, every)
     else:
-        training.train(agent, env, protocol.steps, run.seed, callback=measure, every=every)
+        training.train(agent, env, protocol.steps, run.seed, callback=measure, every=every, rehearse=run.rehearse)
     return dict(curves)
 
 

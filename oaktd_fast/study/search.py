@@ -15,9 +15,8 @@ from oaktd_fast.study.sweep import complete
 from oaktd_fast.study.workers import Workers
 from oaktd_fast.support.extras import require
 from oaktd_fast.support.progress import counted, say
-from oaktd_fast.support.settings_file import as_setting
 
-_WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int}
+_WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int} | {"rehearse"}
 
 
 def _suggest(trial: Any, name: str, space: Any) -> Any:
@@ -25,7 +24,7 @@ def _suggest(trial: Any, name: str, space: Any) -> Any:
         return trial.suggest_categorical(name, space)
     low, high, log = space["low"], space["high"], space.get("log", False)
     if name in _WHOLE:
-        return trial.suggest_int(name, as_setting(name, low), as_setting(name, high), log=log)
+        return trial.suggest_int(name, int(low), int(high), log=log)
     # Three digits of the value, or of its distance from 1, so that the file is readable and holds what was tried.
     value = trial.suggest_float(name, low, high, log=log)
     rounded = round(1 - float(f"{1 - value:.3g}"), 15) if 0.9 < value < 1 else float(f"{value:.3g}")
