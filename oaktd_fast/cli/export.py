@@ -39,7 +39,7 @@ def run(
         if checked:
             notes.append(
                 f"kept {len(learner.centers):,} of {len(before.centers):,} centres; the greedy action changed in "
-                f"{changed:,} of {checked:,} states around them ({changed / checked:.1%})"
+                f"{changed:,} of {checked:,} states among them ({changed / checked:.1%})"
             )
         else:
             notes.append(f"it fits in {ram:,} bytes with every centre; no greedy action changed")

@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.core.learner import assemble
-from oaktd_fast.core.view import AgentView
+from oaktd_fast.core.view import AgentView, View
 from oaktd_fast.storage.migrations import VERSION
 
 Numbers = NDArray[np.float64]
 
-_STATES_A_WEIGHT = 40  # to fit on
+_STATES_A_WEIGHT = 50  # to fit on
 _CHECKED_STATES = 10_000
-_RIDGE = 1e-3  # of the features' mean power. It holds a weight that the states hardly touch to its old value
+_RIDGE = 1e-4  # of the features' mean power. It holds a weight that the states hardly touch to its old value
 _BATCH = 1_000
+_NEIGHBOURS = 9  # of a centre, with itself
+_JITTER = 0.3  # in spacings
+_WIDENING = 1.3  # the new radius, in the largest gap that the dropped centres leave
 
 
 class Shrunk(NamedTuple):
@@ -25,7 +28,7 @@ class Shrunk(NamedTuple):
 
     agent: Agent
     changed: int  # greedy actions that are not the original's,
-    checked: int  # of this many states around the original's centres, which the fit never saw
+    checked: int  # of this many states among the original's centres, which the fit never saw
 
 
 def _positions(view: AgentView) -> Numbers:
@@ -46,12 +49,20 @@ def _least_redundant(positions: Numbers, count: int) -> tuple[list[int], float]:
 
 
 def _readings(view: AgentView, count: int, rng: np.random.Generator) -> Numbers:
-    """States such as the agent has met: each is about a spacing from a centre, and within the sensors' ranges."""
+    """States such as the agent has met: each lies among three centres that are near each other."""
     positions = _positions(view)
-    around = positions[rng.integers(len(positions), size=count)]
-    around += rng.normal(size=around.shape) * (view["radius"] / np.sqrt(around.shape[1]))
-    shares = np.clip(around / np.maximum(view["relevance"], 1e-3) + 0.5, 0, 1)
-    return view["low"] + shares * (view["high"] - view["low"])
+    seeds, which = np.unique(rng.integers(len(positions), size=count), return_inverse=True)
+    near = np.array([np.linalg.norm(positions - positions[i], axis=1).argsort()[:_NEIGHBOURS] for i in seeds])
+    corners = positions[near[which[:, None], rng.integers(near.shape[1], size=(count, 3))]]
+    among = np.einsum("ij,ijk->ik", rng.dirichlet([1, 1, 1], count), corners)
+    among += rng.normal(size=among.shape) * (_JITTER * view["radius"] / np.sqrt(among.shape[1]))
+    return view["low"] + (among / np.maximum(view["relevance"], 1e-3) + 0.5) * (view["high"] - view["low"])
+
+
+def _closeness(values: Numbers) -> Numbers:
+    """1 for a state whose two best actions tie, and towards 0 as one of them leads: only near a tie can it change."""
+    lead = np.ptp(np.sort(values, axis=1)[:, -2:], axis=1)
+    return 1 / (1 + 3 * lead / (np.median(lead) or 1))
 
 
 def _features(view: AgentView, readings: Numbers) -> Numbers:
@@ -73,14 +84,15 @@ def _with_centers(view: AgentView, capacity: int, kept: list[int], **changes: An
 
 
 def _refitted(old: AgentView, new: AgentView, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
-    """The weights with which `new` comes nearest to the values of `old`, by ridge regression."""
+    """The weights with which `new` comes nearest to the values of `old`, by weighted ridge regression."""
     fixed, size = new.plan.fixed, new.plan.span
     gram, cross = np.zeros((size, size)), np.zeros((size, old.plan.fixed + int(old["n"])))
     for _ in range(0, _STATES_A_WEIGHT * size, _BATCH):
         readings = _readings(old, _BATCH, rng)
-        features = _features(new, readings)
-        gram += features.T @ features
-        cross += features.T @ _features(old, readings)
+        features, originals = _features(new, readings), _features(old, readings)
+        weighted = features.T * _closeness(originals @ old["theta_mean"][:, : originals.shape[1]].T) ** 2
+        gram += weighted @ features
+        cross += weighted @ originals
     fitted = {}
     for name, first in (("theta", 0), ("theta_mean", 0), ("theta_bar", fixed)):  # which has no fixed features
         own, other = gram[first:, first:], cross[first:, first:]
@@ -95,7 +107,7 @@ def _thinned(view: AgentView, capacity: int, rng: np.random.Generator) -> Agent:
     kept, gap = _least_redundant(positions, capacity)
     spacing = [np.linalg.norm(np.delete(positions[kept], j, 0) - positions[i], axis=1) for j, i in enumerate(kept)]
     # Features are as wide as the radius, so it must grow with the gaps.
-    radius = max(gap, float(view["radius"]))
+    radius = max(_WIDENING * gap, float(view["radius"]))
     smaller = _with_centers(view, capacity, kept, radius=radius, spacing=[s.min(initial=1e15) ** 2 for s in spacing])
     weights = _refitted(view, AgentView(smaller), rng)
     return AgentView(smaller).copy(**weights, slow_norm=np.array(np.linalg.norm(weights["theta_bar"]), np.float64))
@@ -103,7 +115,7 @@ def _thinned(view: AgentView, capacity: int, rng: np.random.Generator) -> Agent:
 
 def shrink(agent: Agent, ram: int, needs: Callable[[int], int]) -> Shrunk:
     """`agent` with the largest capacity that `needs` at most `ram` bytes. It may be `agent` itself."""
-    view, rng = AgentView(agent), np.random.default_rng(0)
+    view, rng = AgentView(View(agent).copy()), np.random.default_rng(0)
     if needs(view.plan.capacity) <= ram:
         return Shrunk(agent, 0, 0)
     capacity = bisect.bisect_right(range(1, view.plan.capacity), ram, key=needs)

@@ -81,6 +81,7 @@ class Source:
             "learner": self.LEARNER,
             "dtype": dtype,
             "digits_macro": "FLT_MANT_DIG" if dtype == "float32" else "DBL_MANT_DIG",
+            "digits": np.finfo(dtype).nmant + 1,
             "least_avr_ram": self.ram + self._code.trained_bytes,
             "statuses": "\n".join(statuses),
         }

@@ -63,7 +63,7 @@ def _parts(space: Description, path: str) -> Iterator[tuple[int, str]]:
 
 
 def comment_row(first: object, second: str) -> str:
-    return f" *     {first!s:<13} {second}"
+    return f" *     {first!s:<12}  {second}"
 
 
 def sensor_order(space: Description, names: Sequence[str] = ()) -> str:

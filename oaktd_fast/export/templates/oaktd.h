@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if @digits_macro@ != @mantissa_bits@ + 1
+#if @digits_macro@ != @digits@
 #error "This compiler's @real@ is not IEEE 754's @dtype@. On AVR, where double has 4 bytes, export in float32."
 #endif
 

@@ -19,7 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if FLT_MANT_DIG != 23 + 1
+#if FLT_MANT_DIG != 24
 #error "This compiler's float is not IEEE 754's float32. On AVR, where double has 4 bytes, export in float32."
 #endif
 
