@@ -1,6 +1,7 @@
 """Building exported C, and calling it as if it were an Agent."""
 
 import ctypes
+import json
 import os
 import re
 import shutil
@@ -13,9 +14,7 @@ import pytest
 
 from oaktd_fast import Agent, Config
 from oaktd_fast.export import export_c
-from oaktd_fast.rules.default import RULE
 
-SAVED = [name for name, field in RULE.fields.items() if field.role == "state"]
 PROGRAMS = Path(__file__).parent / "c"
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
@@ -70,8 +69,9 @@ class Device:
         if not frozen:
             dump, views = self.dump(), agent._buffer.saved()
             self.preamble = dump[: 20 + int.from_bytes(dump[16:20], "little")]
-            kinds = {name: "<i8" if views[name].dtype.kind == "i" else self.real for name in SAVED}
-            self.record = np.dtype([(name, kinds[name], views[name].shape) for name in SAVED])
+            names = json.loads(zlib.decompressobj().decompress(self.preamble[28:]))["arrays"]
+            kinds = {name: "<i8" if views[name].dtype.kind == "i" else self.real for name in names}
+            self.record = np.dtype([(name, kinds[name], views[name].shape) for name in names])
 
     def call(self, name, *arguments):
         given = [ctypes.c_void_p(x.ctypes.data) if isinstance(x, np.ndarray) else x for x in (self.struct, *arguments)]
@@ -110,6 +110,9 @@ class Device:
         applied = -1 if applied is None else applied
         return self.call("end", obs, self._number(reward), ctypes.c_bool(terminated), mask, applied)
 
+    def rehearse(self, updates):
+        return self.call("rehearse", updates)
+
     def dump(self):
         buffer = np.zeros(self.footprint.dump, np.uint8)
         assert self.call("dump", buffer, ctypes.c_size_t(buffer.size)) == 0
@@ -124,6 +127,6 @@ class Device:
     def encode(self, arrays):
         """A dump that holds `arrays`, written from the format's description."""
         record = np.zeros((), self.record)
-        for name in SAVED:
+        for name in self.record.names:
             record[name] = arrays[name]
         return sealed(self.preamble + record.tobytes())

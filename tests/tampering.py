@@ -8,7 +8,7 @@ from oaktd_fast.core.view import AgentView, View
 READINGS = np.random.default_rng(0).normal(size=(300, 8))
 LEARNERS = {
     "default": lambda: Agent(3, 3, Config(capacity=16)),
-    "float64": lambda: Agent(3, 3, Config(capacity=16, dtype="float64")),
+    "float64": lambda: Agent(3, 3, Config(capacity=16, dtype="float64", memory=8)),
     "paper": lambda: Agent(3, 3, Config.paper(capacity=16, dictionary="ald")),
     "value": lambda: ValueAgent(3, Config(capacity=16, features="kernel", update="tdc", dictionary="ald")),
 }
@@ -34,6 +34,8 @@ def exercise(learner, readings):
             said.append(learner.update(obs, *action, row[0], after, False))
         except ValueError as error:
             assert "diverged" in str(error)
+    if learner.config.memory:
+        learner.rehearse(20)
     return [*said, learner.value(states[0])]
 
 

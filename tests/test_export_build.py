@@ -24,7 +24,7 @@ def contents(folder):
 
 SHAPES = {
     "trained": lambda: practised(),
-    "float64": lambda: practised(dtype="float64"),
+    "float64": lambda: practised(dtype="float64", memory=40),
     "new": lambda: Agent(2, 2),
     "smallest": lambda: practised(1, 1, capacity=1, additive=0, temperature=0, gamma=1e-60, attention_rate=0),
 }

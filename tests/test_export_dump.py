@@ -160,3 +160,16 @@ def test_storage_that_goes_wrong_never_leaves_half_an_agent(device, reading, fau
     refusal = "IO_FAILED" if fault == "fails" else "DAMAGED_DUMP"
     name, state = {None: ("OK", dump), 2: ("INTERRUPTED", initial)}.get(reading, (refusal, before))
     assert (status, device.dump()) == (device.status[name], state)
+
+
+def test_the_device_rehearses_as_python_does_and_its_dump_holds_the_memory(built, tmp_path):
+    agent = small(dtype="float64", memory=50)
+    device = Device(agent, tmp_path, "-O0")
+    assert device.rehearse(5) == device.rehearse(-5) == 0
+    assert device.start([0, 0]) == agent.start([0, 0]) and drive(device, 80) == drive(agent, 80)
+    copy, before = load_dump(device.dump()), agent.theta
+    assert device.rehearse(200) == agent.rehearse(200) == copy.rehearse(200) == 200
+    assert np.abs(agent.theta - before).max() > 1e-3
+    for theta in (copy.theta, load_dump(device.dump()).theta):
+        np.testing.assert_allclose(theta, agent.theta, atol=1e-9)
+    assert not hasattr(built.library, "oaktd_rehearse") and "past_rewards" not in built.record.names

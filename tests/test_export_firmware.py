@@ -107,7 +107,7 @@ def test_there_is_nothing_that_msvc_lacks(tmp_path):
 @pytest.mark.parametrize(
     ("agent", "frozen", "flags"),
     [
-        (lambda: practised(dtype="float64"), False, ["-O0"]),
+        (lambda: practised(dtype="float64", memory=40), False, ["-O0"]),
         (lambda: practised(offset=300.0, unit=0.1, reward=-1e6), False, ["-O1", "-ffast-math"]),
         (lambda: Agent(gym.spaces.Discrete(3), gym.spaces.Box(-1, 1, (2,))), False, ["-O0"]),
         (practised, True, ["-O0"]),

@@ -7,7 +7,7 @@ import itertools
 import gymnasium as gym
 import numpy as np
 import pytest
-from exported import SAVED, Device
+from exported import Device
 
 from oaktd_fast import Agent, Config, train
 from oaktd_fast.export import load_dump
@@ -60,15 +60,17 @@ def life(dtype, seed=0, steps=2_400):
         else:
             yield ("end", arguments | {"terminated": terminated}) if ending else ("step", arguments)
         started = not (started and ending)
+        if t % 20 == 19:
+            yield "rehearse", {"updates": 5}
 
 
 def differences(state, views, tolerance):
     """The names of the fields in which C's state is not Python's."""
     n, found = int(views["n"]), []
-    for name in SAVED:
+    for name in state.dtype.names:
         ours, theirs = (x[:, :n] if name == "centers" else x for x in (state[name], views[name]))
         if theirs.dtype.kind == "i":
-            same = ours == theirs
+            same = np.array_equal(ours, theirs)
         else:
             same = np.abs(ours - theirs).max(initial=0) <= tolerance * SENSITIVE.get(name, 1) * scale(name, views)
         if not same:
@@ -92,7 +94,7 @@ def compare(agent, device, events):
                 agent._buffer[name] = value
         elif method == "update":  # only Python has it, but a checkpoint may be saved after one
             agent.update(**arguments, terminated=False)
-        else:
+        elif method != "rehearse" or agent.config.memory:
             assert device.restore(device.encode(views)) == 0
             n, centers, low, high = (views[name].copy() for name in ("n", "centers", "low", "high"))
             expected = getattr(agent, method)(**arguments) or 0
@@ -122,10 +124,10 @@ def twins(tmp_path_factory):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"dtype": "float64"},
+        {"dtype": "float64", "memory": 30},
         {"dtype": "float32"},
         {"dtype": "float64", "additive": 0, "temperature": 0, "averaging": 0, "attention_rate": 0, "projection": 0.5},
-        {"dtype": "float64", "attention_rate": 0.1, "gamma": 1, "width": 1.5},
+        {"dtype": "float64", "attention_rate": 0.1, "gamma": 1, "width": 1.5, "memory": 30},
     ],
     ids=["float64", "float32", "extensions off", "fast attention"],
 )
@@ -138,14 +140,16 @@ def test_single_steps_agree_to_rounding(twins, settings):
     agreed = [change for found, change in results if not found]
     assert agreed.count("inserted") >= 30 and agreed.count("replaced") >= 10
     assert agent.glitches > 10
-    assert {*SAVED, *RULE.constants, "width", "additive", "temperature"} == set(RULE.saved)  # the C leaves nothing out
+    if agent.config.memory:  # the C leaves nothing out
+        assert {*device.record.names, *RULE.constants, "width", "additive", "temperature"} == set(RULE.saved)
 
 
 def test_a_long_run_makes_the_same_choices_without_being_reset(twins):
-    agent, device = twins(dtype="float64")
+    agent, device = twins(dtype="float64", memory=30)
     for method, arguments in life("float64", seed=1, steps=390):
         if method not in ("set", "update"):
             assert getattr(device, method)(**arguments) == (getattr(agent, method)(**arguments) or 0)
+        if "obs" in arguments and method != "update":
             assert device.act(arguments["obs"] + 1) == agent.act(arguments["obs"] + 1)
     assert not differences(device.state(), agent._buffer.saved(), 1e-6)
 
@@ -155,7 +159,7 @@ SETTINGS = "gamma lam beta alpha epsilon min_radius sharpness width attention_ra
 
 @pytest.mark.parametrize("name", [*RULE.constants, *SETTINGS.split()])
 def test_a_change_to_python_alone_is_noticed(twins, name):
-    agent, device = twins(dtype="float64", attention_rate=0.1, gamma=1, width=1.5)
+    agent, device = twins(dtype="float64", attention_rate=0.1, gamma=1, width=1.5, memory=30)
     agent._buffer[name] = 0.5 * agent._buffer[name] or 0.01
     assert any(found for found, _ in compare(agent, device, life("float64")))
 

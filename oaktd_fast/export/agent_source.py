@@ -16,6 +16,7 @@ from oaktd_fast.export.self_test import TICKS, Table
 from oaktd_fast.export.source import Source
 from oaktd_fast.export.text import initialiser, sensor_order
 from oaktd_fast.export.translation import Translation
+from oaktd_fast.kernels import memory, rehearsal
 from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.rules import default
@@ -26,6 +27,8 @@ from oaktd_fast.storage.migrations import VERSION
 _QUERIES = default.query, default.action_value, default.novelty
 _LEARNING = default.begin, default.advance
 _SHARED = "masked", "mask"
+_OF_MEMORY = *memory.PART.fields, *rehearsal.PART.fields
+_REHEARSALS = 2  # after each step of a self-test
 _TESTED_STATES = 8  # a self-test comes back to each, so that its TD errors show what was learnt
 
 
@@ -50,12 +53,19 @@ class AgentSource(Source):
     }
     _view: AgentView
 
+    @property
+    def _rehearses(self) -> bool:
+        return self._view.plan.memory > 0 and not self._frozen
+
     def _translate(self) -> Translation:
         view = self._view
         check_exportable(view)
         self._action_type, self._actions = _action_table(view)
+        if self._rehearses:
+            self._conditions.append("REHEARSES")
+            return Translation(view, self._prefix, (*_LEARNING, default.rehearse, *_QUERIES), (*_SHARED, "result"))
         if not self._frozen:
-            return Translation(view, self._prefix, _LEARNING + _QUERIES, (*_SHARED, "result"))
+            return Translation(view, self._prefix, _LEARNING + _QUERIES, (*_SHARED, "result"), idle=_OF_MEMORY)
         small = self._plan_with(view.plan.capacity)
         return Translation(view, self._prefix, _QUERIES, _SHARED, frozen=True, plan=small, constants={"QUERY_SLOT": 0})
 
@@ -80,6 +90,8 @@ class AgentSource(Source):
             "actions": self._view.plan.actions,
             "capacity": self._plan_with(self._view.plan.capacity).capacity,
             **{end: initialiser(self._view[end].astype(self._view.plan.dtype), "    ") for end in ("low", "high")},
+            "memory": self._view.plan.memory,
+            "rehearsals": _REHEARSALS,
             "terminated": TERMINATED,
             "truncated": TRUNCATED,
             "action_type": self._action_type,
@@ -116,5 +128,7 @@ class AgentSource(Source):
             if not self._frozen:
                 chosen = agent.step(obs, row[sensors], applied=int(row[sensors + 1])) if tick else agent.start(obs)
                 learnt = [chosen, float(View(agent)["result"]) if tick else 0]
+            if self._rehearses:
+                agent.rehearse(_REHEARSALS)
             answers.append([agent.act(obs), agent.value(obs), *learnt])
         return np.array(answers)

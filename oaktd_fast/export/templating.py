@@ -1,7 +1,7 @@
 """The three things that happen to a template, so that it can stay a plain C file.
 
-`#if LEARNS` and `#if TESTED` are decided, `#include "part.c"` is replaced by the part, and `@name@` is filled in.
-A part that differs between learners is in the folder with the learner's name.
+`#if LEARNS`, `REHEARSES` or `TESTED` is decided, `#include "part.c"` is replaced by the part, and `@name@` is
+filled in. A part that differs between learners is in the folder with the learner's name.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from importlib.resources import files
 
 # With no other #if inside.
-_CHOICE = re.compile(r"^#if (LEARNS|TESTED)\n(.*?)(?:^#else\n(.*?))?^#endif\n", re.MULTILINE | re.DOTALL)
+_CHOICE = re.compile(r"^#if (LEARNS|REHEARSES|TESTED)\n(.*?)(?:^#else\n(.*?))?^#endif\n", re.MULTILINE | re.DOTALL)
 _PART = re.compile(r'^#include "(?!oaktd\.h)(\w+\.[ch])"\n', re.MULTILINE)
 
 

@@ -1,7 +1,7 @@
 """A learner's kernels as C, with the struct that they work on and the code that fills it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ def _polynomial(dtype: str) -> str:
 class Translation:
     """All of an export that follows from a rule, whichever it is.
 
+    State that is `idle` under these settings is left out, unless a kernel mentions it.
+
     `entries` are the kernels, and `shared` the fields, that hand-written C uses. A `frozen` build keeps in flash
     each array that its kernels never write, and has no dumps. It may have a smaller `plan` than the learner's,
     fields that are `fixed` as if they were settings, and other values for the kernels' `constants`.
@@ -48,6 +50,7 @@ class Translation:
         entries: Sequence[Any],
         shared: Sequence[str],
         *,
+        idle: Collection[str] = (),
         frozen: bool = False,
         plan: Plan | None = None,
         fixed: Mapping[str, Any] | None = None,
@@ -69,7 +72,8 @@ class Translation:
             in_flash = {name for name in unwritten if fields[name].shape and fields[name].role != "scratch"}
             self._program = translate(in_flash)
         self._restored = None if frozen else self._program.add(restored)
-        saved = [] if frozen else [name for name, field in fields.items() if field.role == "state"]
+        absent = set(idle) - self._program.fields
+        saved = [] if frozen else [name for name in fields if fields[name].role == "state" and name not in absent]
         self.struct = struct_of(self._plan, {*saved, *shared, *self._program.fields}, in_flash)
         self._state = self._starting_state()
         self._tables = {name: array for name, array in self._state.items() if array.ndim}

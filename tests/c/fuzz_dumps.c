@@ -28,6 +28,9 @@ static void drive(learner *agent, const oaktd_real *readings) {
     int action = oaktd_step(agent, readings, readings[0], NULL, OAKTD_AS_CHOSEN);
     if (action == OAKTD_NOT_STARTED) action = oaktd_start(agent, readings, NULL);
     assert(0 <= action && action < OAKTD_ACTIONS);
+#ifdef OAKTD_MEMORY
+    assert(oaktd_rehearse(agent, 2) >= 0);
+#endif
     action = oaktd_act(agent, readings);
     assert(0 <= action && action < OAKTD_ACTIONS);
 }

@@ -38,6 +38,9 @@ int main(void) {
         if (one_in(40)) oaktd_end(agent, obs, number(scale), one_in(2), mask, applied);
         action = oaktd_step(agent, obs, number(scale), mask, applied);
         if (action == OAKTD_NOT_STARTED) action = oaktd_start(agent, obs, mask);
+#ifdef OAKTD_MEMORY
+        assert(oaktd_rehearse(agent, rand() % 4 - 1) >= 0);
+#endif
         if (t % 250 == 249) {
             uint8_t *bytes = malloc(OAKTD_DUMP_BYTES);
             assert(oaktd_dump(agent, bytes, OAKTD_DUMP_BYTES) == OAKTD_OK);

@@ -19,7 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if FLT_MANT_DIG != 23 + 1
+#if FLT_MANT_DIG != 24
 #error "This compiler's float is not IEEE 754's float32. On AVR, where double has 4 bytes, export in float32."
 #endif
 
@@ -32,7 +32,7 @@ extern "C" {
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
-#define AGENT_DUMP_BYTES 25946
+#define AGENT_DUMP_BYTES 26327
 
 typedef float agent_real;
 
@@ -71,9 +71,6 @@ typedef struct agent_agent {
     int64_t steps;
     int64_t glitches;
     int64_t hold;
-    int64_t remembered;
-    int64_t rehearsed;
-    int64_t cursor;
     agent_real mask[3];
     agent_real result;
     int32_t slot;
@@ -109,14 +106,6 @@ typedef struct agent_agent {
     agent_real gradient[4];
     agent_real mean_error;
     agent_real policy[3][3];
-    agent_real past_origins[1][4];
-    agent_real past_readings[1][4];
-    agent_real past_rewards[1];
-    int32_t past_actions[1];
-    int32_t past_flags[1];
-    int32_t past_bans[1][1];
-    int32_t run_left;
-    agent_real carried;
     uint32_t magic;
     bool masked;
     bool learning;

@@ -35,3 +35,9 @@ int oaktd_step(oaktd_agent *agent, const oaktd_real *obs, oaktd_real reward, con
 int oaktd_end(oaktd_agent *agent, const oaktd_real *obs, oaktd_real reward, bool terminated, const uint8_t *mask,
               int applied);
 #endif
+#if REHEARSES
+
+/* Learn again from the last OAKTD_MEMORY transitions, between ticks. An update takes about as long as a step, and
+ * at worst twice that. Return the number made, which is 0 if there is nothing to learn from, or a negative status. */
+int oaktd_rehearse(oaktd_agent *agent, int updates);
+#endif

@@ -79,3 +79,14 @@ int oaktd_end(oaktd_agent *s, const real *obs, real reward, bool terminated, con
     return serve(s, obs, reward, terminated ? BY_TERMINATION : BY_TRUNCATION, mask, applied);
 }
 #endif
+#if REHEARSES
+
+int oaktd_rehearse(oaktd_agent *s, int updates) {
+    if (!ready(s)) return OAKTD_NOT_INITIALISED;
+    const unsigned mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    const int made = (int)rehearse(s, updates > 0 ? updates : 0);
+    set_float_mode(mode);
+    return made;
+}
+#endif

@@ -10,6 +10,9 @@ static bool replay_tick(state *s, int tick, const real *given, real *answers) {
 #else
     (void)tick;
 #endif
+#if REHEARSES
+    if (oaktd_rehearse(s, @rehearsals@) < 0) return false;
+#endif
     const int best = oaktd_act(s, given);
     if (best < 0) return false;
     answers[0] = (real)best;

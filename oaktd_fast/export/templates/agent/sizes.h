@@ -5,3 +5,6 @@
 #if LEARNS
 #define OAKTD_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
 #endif
+#if REHEARSES
+#define OAKTD_MEMORY @memory@
+#endif
