@@ -130,7 +130,7 @@ def test_queries_and_bad_input_change_nothing(case):
 def test_nothing_is_allocated(case):
     agent, rows = case.make(), list(np.random.default_rng(0).uniform(-1, 1, (1500, 3)))
     # Numba's allocator is all that compiled code could allocate through.
-    library = agent._plan.build()._library
+    library = agent._plan.build().owner
     module = library._shared_module or library._final_module
     called = {function.name for function in module.functions if function.is_declaration}
     assert "PyLong_FromLongLong" in called

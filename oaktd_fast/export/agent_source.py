@@ -67,7 +67,8 @@ class AgentSource(Source):
         if not self._frozen:
             return Translation(view, self._prefix, _LEARNING + _QUERIES, (*_SHARED, "result"), idle=_OF_MEMORY)
         small = self._plan_with(view.plan.capacity)
-        return Translation(view, self._prefix, _QUERIES, _SHARED, frozen=True, plan=small, constants={"QUERY_SLOT": 0})
+        one_slot: dict[str, Any] = {"constants": {"QUERY_SLOT": 0}, "blank": ("phi", "attention", "live", "live_count")}
+        return Translation(view, self._prefix, _QUERIES, _SHARED, frozen=True, plan=small, **one_slot)
 
     def _plan_with(self, capacity: int) -> Plan:
         """A frozen build has no room for more centres, and only the slot of a query."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oaktd_fast.machine.buffer import Plan, round_up
 
-_PAD = 32  # the most LANES in lanes.c
+_PAD = 16  # the most LANES in lanes.c
 _TYPES = {"flag": "bool", "int": "int32_t", "long": "int64_t", "bits": "uint64_t"}
 _BYTES = {"bool": 1, "int32_t": 4, "uint32_t": 4, "int64_t": 8, "uint64_t": 8, "float": 4, "double": 8}
 _POINTER_BYTES = 8  # at most

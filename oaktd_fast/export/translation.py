@@ -40,7 +40,8 @@ class Translation:
 
     `entries` are the kernels, and `shared` the fields, that hand-written C uses. A `frozen` build keeps in flash
     each array that its kernels never write, and has no dumps. It may have a smaller `plan` than the learner's,
-    fields that are `fixed` as if they were settings, and other values for the kernels' `constants`.
+    fields that are `fixed` as if they were settings, other values for the kernels' `constants`, and `blank` fields
+    that start at 0 whatever the learner holds.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Translation:
         plan: Plan | None = None,
         fixed: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
+        blank: Sequence[str] = (),
     ) -> None:
         self._view, self._plan, self._frozen = view, plan or view.plan, frozen
         fields = view.plan.rule.fields
@@ -75,7 +77,7 @@ class Translation:
         absent = set(idle) - self._program.fields
         saved = [] if frozen else [name for name in fields if fields[name].role == "state" and name not in absent]
         self.struct = struct_of(self._plan, {*saved, *shared, *self._program.fields}, in_flash)
-        self._state = self._starting_state()
+        self._state = {name: array for name, array in self._starting_state().items() if name not in blank}
         self._tables = {name: array for name, array in self._state.items() if array.ndim}
         self._dumps = None if frozen else self._dump_tables(prefix, saved)
         self.dump_bytes = self._dumps.size if self._dumps else 0

@@ -4,23 +4,21 @@ import math
 
 from oaktd_fast.kernels.dictionary import placed
 from oaktd_fast.kernels.glitches import HUGE
+from oaktd_fast.kernels.live import first_center
+from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import dot, scale
+from oaktd_fast.kernels.rows import dot, scale, swap
 from oaktd_fast.kernels.schedule import slow_fade
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import (
-    LANES,
-    NARROW,
     clip,
-    load,
     load_narrow,
     magnitude,
     maximum,
     minimum,
-    splat,
+    splat_narrow,
     store,
-    tail,
     total,
 )
 
@@ -37,7 +35,6 @@ PART = Part(
     relevance=state("wide", "sensors", start=1, limits=(0, lambda plan: 2 * plan.sensors)),
     gradient_power=state("wide", limits=NOT_NEGATIVE),
     slow_norm=state("wide", limits=NOT_NEGATIVE),  # an upper bound on the norm of what is projected
-    pull=scratch("real", 2, "capacity"),
     gradient=scratch("wide", "sensors"),
 )
 
@@ -51,7 +48,8 @@ def descending(s: State, head: int, next_head: int, g: float, error: float, fade
 @kernel
 def inherit_slow_values(s: State, j: int, slot: int, known: int) -> None:
     for head in range(s.heads):
-        s.theta_bar[head][j] = dot(s.theta_bar[head], tail(s.phi[slot], s.fixed), known)
+        value, _ = slow_value(s, head, slot)
+        s.theta_bar[head][j] = value if known else 0.0
         s.slow_norm += magnitude(s.theta_bar[head][j])
 
 
@@ -63,45 +61,60 @@ def rescale_slow_values(s: State, factor: float) -> None:
     s.gradient_power = 0.0
 
 
+@PART.on(swapped)
 @kernel
-def slow_values(s: State, head: int, next_head: int) -> tuple[float, float, float]:
-    """The slow values of the last state and the next, and the sum of both states' squared features."""
-    phi, next_phi = tail(s.phi[s.slot], s.fixed), tail(s.phi[1 - s.slot], s.fixed)
-    values = next_values = squares = splat(phi, 0.0)
-    for i in range(0, s.n, LANES):
-        here, there = load(phi, i), load(next_phi, i)
-        values += load(s.theta_bar[head], i) * here
-        next_values += load(s.theta_bar[next_head], i) * there
-        squares += here * here + there * there
-    return total(values), total(next_values), total(squares)
+def swap_slow_values(s: State, i: int, j: int) -> None:
+    for head in range(s.heads):
+        swap(s.theta_bar[head], i, j)
 
 
 @kernel
-def descend(s: State, head: int, next_head: int, value: float, next_value: float, g: float, step: float) -> None:
-    """theta_bar += step (phi - g phi'). The same pass leaves theta_bar_i phi_i - V a_i in `pull`."""
-    old, new = s.slot, 1 - s.slot
-    phi, next_phi = tail(s.phi[old], s.fixed), tail(s.phi[new], s.fixed)
-    weights, next_weights = s.theta_bar[head], s.theta_bar[next_head]
-    value, next_value = value / s.attention_total[old], g * (next_value / s.attention_total[new])
-    for i in range(0, (s.n + LANES - 1) & -LANES, NARROW):
-        here, there, weight = load_narrow(phi, i), g * load_narrow(next_phi, i), load_narrow(weights, i)
-        store(s.pull[0], i, weight * here - value * load_narrow(s.attention[old], i))
-        store(s.pull[1], i, load_narrow(next_weights, i) * there - next_value * load_narrow(s.attention[new], i))
-        store(weights, i, weight + step * here)
-        store(next_weights, i, load_narrow(next_weights, i) - step * there)
+def slow_value(s: State, head: int, slot: int) -> tuple[float, float]:
+    """The slow value of the state in `slot`, and the sum of its squared features."""
+    live, phi, weights = s.live[slot], s.phi[slot], s.theta_bar[head]
+    values = squares = splat_narrow(phi, 0.0)
+    for b in range(first_center(s), s.live_count[slot]):
+        here = load_narrow(phi, live[b])
+        values += load_narrow(weights, live[b] - s.fixed) * here
+        squares += here * here
+    return total(values), total(squares)
 
 
 @kernel
-def attention_gradient(s: State) -> None:
-    """grad V(s) - g grad V(s'), in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i."""
+def add_gradient(s: State, head: int, slot: int, value: float, factor: float) -> None:
+    """gradient += factor grad V, in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i."""
+    if s.attention_total[slot] <= 1.0:  # one centre has it all, and the sum would be rounding alone
+        return
+    live, phi, a, weights = s.live[slot], s.phi[slot], s.attention[slot], s.theta_bar[head]
+    pull, first = s.scores, first_center(s)  # the scores are done with
+    value /= s.attention_total[slot]
+    for b in range(first, s.live_count[slot]):
+        i = live[b] - s.fixed
+        store(pull, i, load_narrow(weights, i) * load_narrow(phi, live[b]) - value * load_narrow(a, i))
     for k in range(s.sensors):
-        x, next_x = s.position[s.slot][k], s.position[1 - s.slot][k]
-        sums = splat(s.vacant, 0.0)
-        for i in range(0, s.n, LANES):
-            center = load(s.centers[k], i)
-            sums += load(s.pull[0], i) * magnitude(x - center)
-            sums -= load(s.pull[1], i) * magnitude(next_x - center)
-        s.gradient[k] = total(sums)
+        x, centers, sums = s.position[slot][k], s.centers[k], splat_narrow(phi, 0.0)
+        for b in range(first, s.live_count[slot]):
+            i = live[b] - s.fixed
+            sums += load_narrow(pull, i) * magnitude(x - load_narrow(centers, i))
+        s.gradient[k] += factor * total(sums)
+
+
+@kernel
+def attention_gradient(s: State, head: int, next_head: int, value: float, next_value: float, g: float) -> None:
+    """grad V(s) - g grad V(s')."""
+    for k in range(s.sensors):
+        s.gradient[k] = 0.0
+    add_gradient(s, head, s.slot, value, 1.0)
+    add_gradient(s, next_head, 1 - s.slot, next_value, -g)
+
+
+@kernel
+def descend(s: State, head: int, slot: int, step: float) -> None:
+    """theta_bar += step phi."""
+    live, phi, weights = s.live[slot], s.phi[slot], s.theta_bar[head]
+    for b in range(first_center(s), s.live_count[slot]):
+        i = live[b] - s.fixed
+        store(weights, i, load_narrow(weights, i) + step * load_narrow(phi, live[b]))
 
 
 @kernel
@@ -149,15 +162,17 @@ def project(s: State, others: float) -> float:
 @kernel
 def slow_update(s: State, head: int, next_head: int, reward: float, discount: float, rho: float) -> None:
     """Descend the squared TD error of the slow values, in theta_bar and in the relevance of sensors."""
-    value, next_value, norm2 = slow_values(s, head, next_head)
-    error = rho * (reward + discount * next_value - value)
+    value, squares = slow_value(s, head, s.slot)
+    next_value, next_squares = slow_value(s, next_head, 1 - s.slot)
+    error, norm2 = rho * (reward + discount * next_value - value), squares + next_squares
     faded, g = slow_fade(s), discount * s.residual
     step = s.alpha * faded * error / (norm2 + 1e-6)
     descending(s, head, next_head, g, error, faded)
-    descend(s, head, next_head, value, next_value, g, step)
     if s.attention_rate > 0.0 and s.n > 1:  # one centre has no gradient
-        attention_gradient(s)
+        attention_gradient(s, head, next_head, value, next_value, g)
         move_relevance(s, error, s.attention_rate * faded)
+    descend(s, head, s.slot, step)
+    descend(s, next_head, 1 - s.slot, -g * step)
     # By the triangle inequality, so the norm itself is seldom needed. Relevance has bounds of its own.
     s.slow_norm += magnitude(step) * (1.0 + norm2)
     if s.slow_norm > s.projection:

@@ -1,11 +1,13 @@
 """The running mean of the fast weights, which queries answer from."""
 
 from oaktd_fast.kernels.dictionary import placed
+from oaktd_fast.kernels.live import first_center, weighted_sum
+from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import blend, dot, scale
+from oaktd_fast.kernels.rows import blend, scale, swap
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, setting, state
-from oaktd_fast.machine.simd import minimum, tail
+from oaktd_fast.machine.simd import minimum
 
 PERIOD = 16  # updates between two turns of a long mean
 
@@ -20,7 +22,14 @@ PART = Part(
 @kernel
 def inherit_means(s: State, j: int, slot: int, known: int) -> None:
     for head in range(s.heads):
-        s.theta_mean[head][s.fixed + j] = dot(tail(s.theta_mean[head], s.fixed), tail(s.phi[slot], s.fixed), known)
+        s.theta_mean[head][s.fixed + j] = weighted_sum(s, s.theta_mean[head], slot, first_center(s)) if known else 0.0
+
+
+@PART.on(swapped)
+@kernel
+def swap_means(s: State, i: int, j: int) -> None:
+    for head in range(s.heads):
+        swap(s.theta_mean[head], s.fixed + i, s.fixed + j)
 
 
 @PART.on(rescaled)

@@ -8,12 +8,26 @@ from numba import int64, uint64
 from oaktd_fast.config import Features
 from oaktd_fast.kernels.attention import descending, normalised_rate
 from oaktd_fast.kernels.features import measure
+from oaktd_fast.kernels.live import list_all
 from oaktd_fast.kernels.rng import mix, uniform
 from oaktd_fast.kernels.rows import copy
 from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
-from oaktd_fast.machine.simd import LANES, LOG2_E, clip, exceeds, exp2, load, maximum, minimum, splat, store, tail
+from oaktd_fast.machine.simd import (
+    LANES,
+    LOG2_E,
+    NARROW,
+    clip,
+    exceeds,
+    exp2,
+    load_narrow,
+    maximum,
+    minimum,
+    splat,
+    store,
+    tail,
+)
 
 ATTENTION, KERNEL, SELECTIVE, DROPOUT, RELU, TILES, LINEAR = range(7)  # in the order of Config's choices
 MAX_BIAS = 0.5  # the adaptive ReLU must not silence the nearest centre
@@ -34,14 +48,13 @@ def kernel_features(s: State, slot: int, sigma: float) -> None:
     """The Gaussian kernel: plain (OKTD), selective (OSKTD), with dropout, or through a ReLU."""
     measure(s, slot)
     phi, falloff = tail(s.phi[slot], s.fixed), -0.5 * LOG2_E / (sigma * sigma)
-    for i in range(0, s.n, LANES):
-        k = exp2(falloff * load(phi, i))
+    for i in range(0, s.n, NARROW):
+        k = exp2(falloff * load_narrow(phi, i))
         if s.features == SELECTIVE:
             k = k * exceeds(s.mu2, 2.0 - 2.0 * k)
         elif s.features == RELU:
-            k = maximum(k - s.bias - load(s.vacant, i), 0.0)
+            k = maximum(k - s.bias - load_narrow(s.vacant, i), 0.0)
         store(phi, i, k)
-        store(s.attention[slot], i, splat(phi, 0.0))  # the scores there are infinite for vacant places
     if s.features == DROPOUT:
         for i in range(s.n):
             if slot == QUERY_SLOT or not s.learning:
@@ -66,6 +79,8 @@ def tile_features(s: State, slot: int) -> None:
 
 @kernel
 def baseline_features(s: State, slot: int, sigma: float) -> None:
+    if s.capacity == 0:
+        list_all(s, slot, s.fixed)
     if s.features == TILES:
         tile_features(s, slot)
     elif s.features == LINEAR:

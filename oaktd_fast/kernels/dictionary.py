@@ -2,6 +2,8 @@
 
 import math
 
+from oaktd_fast.kernels.order import swapped
+from oaktd_fast.kernels.rows import swap
 from oaktd_fast.kernels.scaling import widened
 from oaktd_fast.kernels.schedule import fade
 from oaktd_fast.machine.boundary import restored
@@ -50,6 +52,14 @@ def shift_centers(s: State, k: int, factor: float, shift: float) -> None:
         s.centers[k][i] = factor * s.centers[k][i] + shift
 
 
+@PART.on(swapped)
+@kernel
+def swap_centers(s: State, i: int, j: int) -> None:
+    swap(s.spacing, i, j)
+    for k in range(s.sensors):
+        swap(s.centers[k], i, j)
+
+
 @kernel
 def refresh_spacing(s: State, j: int) -> None:
     """Find centre j's squared distance to its nearest neighbour, in O(nm)."""
@@ -92,7 +102,7 @@ def place(s: State, j: int, slot: int, known: int) -> None:
     for k in range(s.sensors):
         s.centers[k][j] = s.position[slot][k]
     s.n += j == s.n
-    refresh_spacing(s, j)
+    s.vacant[j], s.spacing[j] = 0.0, minimum(s.nearest, FAR)
 
 
 @kernel
@@ -116,5 +126,5 @@ def upkeep(s: State) -> None:
     lowest = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
     # As a difference, since float32 would round 1 - radius_relax coarsely.
     s.radius = maximum(s.radius - s.radius * s.radius_relax, lowest)
-    if s.n and s.steps % REFRESH_PERIOD == 0:
+    if s.n and s.steps % REFRESH_PERIOD == 2 and not is_novel(s):  # a novel state brings work enough
         refresh_spacing(s, s.steps // REFRESH_PERIOD % s.n)

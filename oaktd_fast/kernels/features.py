@@ -2,19 +2,18 @@
 
 import math
 
-from oaktd_fast.kernels.rows import scale
+from oaktd_fast.kernels.live import first_center, list_live
 from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, scratch, setting, state
 from oaktd_fast.machine.simd import (
     LANES,
     LOG2_E,
-    NARROW,
+    exceeds,
     exp2,
     greatest,
     greatest_narrow,
     least,
-    least_narrow,
     load,
     load_narrow,
     magnitude,
@@ -22,67 +21,90 @@ from oaktd_fast.machine.simd import (
     minimum,
     splat_narrow,
     store,
-    tail,
     total,
 )
+
+BOUNDLESS = 1e29  # the reach of a plain softmax; in C, a vacant place must score lower still
 
 PART = Part(
     span=setting("int", value=lambda plan: plan.fixed + plan.capacity),
     sharpness=setting("wide"),
     # The kernel can be wide, since the softmax tells states apart.
     width=setting("wide", value=lambda plan: plan.config.width or 6.0, saved=True),
+    # Attention ends where it has halved this many times. It stays with the weights, which are learnt under it.
+    attention_reach=state("wide", start=7, limits=(1, 10 * BOUNDLESS)),
     phi=state("real", "slots", "span", kept=QUERY_SLOT),
     attention=state("real", "slots", "capacity", kept=QUERY_SLOT),
     attention_total=state("wide", "slots", start=1, limits=POSITIVE, kept=QUERY_SLOT),
-    # For each sensor, in the precision of the centres: its weight, the weighted position, and w in base 2.
-    metric=scratch("short", "sensors"),
+    scores=scratch("real", "capacity"),  # in base 2
+    # For each sensor, in the precision of the centres: the position, its weight, and w in base 2.
     point=scratch("short", "sensors"),
+    metric=scratch("short", "sensors"),
     slope=scratch("short", "sensors"),
 )
 
 
 @kernel
-def measure(s: State, slot: int) -> float:
-    """One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
-
-    Return the top score, and leave the least squared distance in `nearest`.
-    """
-    for k in range(s.sensors):
-        s.metric[k] = s.relevance[k]
-        s.point[k] = s.relevance[k] * s.position[slot][k]
-    scores, phi = s.attention[slot], tail(s.phi[slot], s.fixed)
-    nearest, top = splat_narrow(phi, math.inf), splat_narrow(phi, -math.inf)
+def score_centers(s: State) -> float:
+    """The one pass over all centres: scores = w . |point - centre|. Return the top score."""
+    top = splat_narrow(s.scores, -math.inf)
     for i in range(0, s.n, LANES):
-        distance2 = load(s.vacant, i)
-        score = 0.0 - distance2
+        score = 0.0 - load(s.vacant, i)
         for k in range(s.sensors):
-            d = s.point[k] - s.metric[k] * load(s.centers[k], i)
-            score += s.slope[k] * magnitude(d)
-            distance2 += d * d
-        store(phi, i, distance2)
-        store(scores, i, score)
-        nearest, top = minimum(nearest, least_narrow(distance2)), maximum(top, greatest_narrow(score))
-    s.nearest = least(nearest)
+            score += s.slope[k] * magnitude(s.point[k] - load(s.centers[k], i))
+        store(s.scores, i, score)
+        top = maximum(top, greatest_narrow(score))
     return greatest(top)
 
 
 @kernel
+def measure(s: State, slot: int) -> float:
+    """Find the centres within reach, and leave their squared distances in `phi`, and the least in `nearest`.
+
+    Return the top score.
+    """
+    for k in range(s.sensors):
+        s.point[k], s.metric[k] = s.position[slot][k], s.relevance[k]
+    top = score_centers(s)
+    cut, nearest = top - s.attention_reach, splat_narrow(s.scores, math.inf)
+    list_live(s, slot, cut)
+    live, phi = s.live[slot], s.phi[slot]
+    for b in range(first_center(s), s.live_count[slot]):
+        i = live[b] - s.fixed
+        distance2 = load_narrow(s.vacant, i)
+        for k in range(s.sensors):
+            d = s.metric[k] * (s.point[k] - load_narrow(s.centers[k], i))
+            distance2 += d * d
+        store(phi, live[b], distance2)
+        # A centre that merely shares a block does not count, so that the width of vectors does not matter.
+        nearest = minimum(nearest, distance2 + BOUNDLESS * exceeds(cut, load_narrow(s.scores, i)))
+    s.nearest = least(nearest)
+    return top
+
+
+@kernel
 def attend(s: State, slot: int, sigma: float, top: float) -> None:
-    """a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total."""
-    a, phi, falloff = s.attention[slot], tail(s.phi[slot], s.fixed), -0.5 * LOG2_E / (sigma * sigma)
-    sums = splat_narrow(a, 0.0)
-    for i in range(0, (s.n + LANES - 1) & -LANES, NARROW):
-        weight = exp2(load_narrow(a, i) - top)
-        store(a, i, weight)
+    """a = softmax(scores), with its tail taken off, and phi = k a. `attention` holds a * attention_total."""
+    falloff, sums = -0.5 * LOG2_E / (sigma * sigma), splat_narrow(s.scores, 0.0)
+    live, phi, a = s.live[slot], s.phi[slot], s.attention[slot]
+    floor = exp2(sums - s.attention_reach)
+    for b in range(first_center(s), s.live_count[slot]):
+        i = live[b]
+        weight = maximum(exp2(load_narrow(s.scores, i - s.fixed) - top) - floor, 0.0)
+        store(a, i - s.fixed, weight)
         store(phi, i, weight * exp2(falloff * load_narrow(phi, i)))
         sums += weight
-    s.attention_total[slot] = maximum(total(sums), 1.0)
-    scale(phi, 1.0 / s.attention_total[slot], s.n)
+    s.attention_total[slot] = maximum(total(sums), 0.5)  # the top centre alone gives more
+    share = 1.0 / s.attention_total[slot]
+    for b in range(first_center(s), s.live_count[slot]):
+        i = live[b]
+        store(phi, i, share * load_narrow(phi, i))
 
 
 @kernel
 def attentive_features(s: State, slot: int) -> None:
     """Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines."""
+    slope = -LOG2_E * s.sharpness / s.radius
     for k in range(s.sensors):
-        s.slope[k] = LOG2_E * (-s.sharpness / s.radius)
+        s.slope[k] = slope * s.relevance[k]
     attend(s, slot, s.width * s.radius, measure(s, slot))

@@ -31,3 +31,10 @@ def copy(target: Row, source: Row, length: int) -> None:
     """Copy exactly `length` numbers, so these rows need no padding."""
     for k in range(length):
         target[k] = source[k]
+
+
+@kernel
+def swap(row: Row, i: int, j: int) -> None:
+    kept = row[i]
+    row[i] = row[j]
+    row[j] = kept

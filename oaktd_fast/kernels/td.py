@@ -1,12 +1,14 @@
 """The fast timescale: values, and Q(lambda) on a state's value and its actions' advantages."""
 
 from oaktd_fast.kernels.dictionary import placed
+from oaktd_fast.kernels.live import first_center, weighted_sum
+from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import dot, scale
+from oaktd_fast.kernels.rows import scale, swap
 from oaktd_fast.kernels.schedule import fast_rate, short_horizon
 from oaktd_fast.machine.kernel import Matrix, State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
-from oaktd_fast.machine.simd import LANES, load, maximum, splat, store, tail, total
+from oaktd_fast.machine.simd import LANES, load, load_narrow, maximum, splat_narrow, store, total
 
 MAX_ERROR = 1e12  # in reward units; with bounded errors the weights cannot overflow
 
@@ -39,8 +41,16 @@ def clear_traces(s: State) -> None:
 @kernel
 def inherit_values(s: State, j: int, slot: int, known: int) -> None:
     for head in range(s.heads):
-        s.theta[head][s.fixed + j] = dot(tail(s.theta[head], s.fixed), tail(s.phi[slot], s.fixed), known)
+        s.theta[head][s.fixed + j] = weighted_sum(s, s.theta[head], slot, first_center(s)) if known else 0.0
         s.trace[head][s.fixed + j] = 0.0
+
+
+@PART.on(swapped)
+@kernel
+def swap_values(s: State, i: int, j: int) -> None:
+    for head in range(s.heads):
+        swap(s.theta[head], s.fixed + i, s.fixed + j)
+        swap(s.trace[head], s.fixed + i, s.fixed + j)
 
 
 @PART.on(rescaled)
@@ -54,7 +64,7 @@ def rescale_values(s: State, factor: float) -> None:
 def evaluate(s: State, weights: Matrix, slot: int) -> None:
     """q = weights . phi, for every head."""
     for head in range(s.heads):
-        s.q[head] = dot(weights[head], s.phi[slot], s.fixed + s.n)
+        s.q[head] = weighted_sum(s, weights[head], slot, 0)
 
 
 @kernel
@@ -70,12 +80,13 @@ def trace_decay(s: State, action: int) -> float:
 @kernel
 def recall(s: State, action: int) -> tuple[float, float, float]:
     """The products of the last state's features with the action's weights, its trace, and themselves."""
-    phi = s.phi[s.slot]
-    values = visits = squares = splat(phi, 0.0)
-    for i in range(0, s.fixed + s.n, LANES):
-        here = load(phi, i)
-        values += here * load(s.theta[action], i)
-        visits += here * load(s.trace[action], i)
+    live, phi, theta, trace = s.live[s.slot], s.phi[s.slot], s.theta[action], s.trace[action]
+    values = visits = squares = splat_narrow(phi, 0.0)
+    for b in range(s.live_count[s.slot]):
+        i = live[b]
+        here = load_narrow(phi, i)
+        values += here * load_narrow(theta, i)
+        visits += here * load_narrow(trace, i)
         squares += here * here
     return total(values), total(visits), total(squares)
 

@@ -235,8 +235,21 @@ def _reduction(combine: Callable[..., Any], lanes: int = 1) -> Any:
 
 
 total = _reduction(_add)
-least, least_narrow = _reduction(_smaller), _reduction(_smaller, NARROW)
+least = _reduction(_smaller)
 greatest, greatest_narrow = _reduction(_larger), _reduction(_larger, NARROW)
+
+
+@intrinsic
+def any_above(typing: Any, vector: Any, limit: Any) -> Any:
+    """Whether any lane is above the number `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">", args[0], _broadcast(context, builder, args[1], limit, vector))
+        lanes = builder.bitcast(above, ir.IntType(vector.lanes))
+        return builder.icmp_unsigned("!=", lanes, lanes.type(0))
+
+    return types.boolean(vector, limit), emit
+
 
 LOG2_E = 1 / math.log(2)
 # 2^r on |r| <= 1/2, lowest power first: a minimax fit, and the Taylor series.

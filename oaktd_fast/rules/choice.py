@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from oaktd_fast.config import Config
+from oaktd_fast.kernels.features import BOUNDLESS
 from oaktd_fast.kernels.rng import seeded
 from oaktd_fast.machine.buffer import Buffer, Plan
 from oaktd_fast.rules import default, general
@@ -40,6 +41,8 @@ def initialise(buffer: Buffer, seed: int | None, bounds: tuple[NDArray[Any], NDA
     """Set what a new buffer's fields do not declare. Only the paper's rule uses `bounds`."""
     plan = buffer.plan
     buffer["rng"] = seeded(seed)
+    if plan.rule is general.RULE:
+        buffer["attention_reach"] = BOUNDLESS
     if plan.raw:
         buffer["inverse_span"] = 1
     if plan.paper:

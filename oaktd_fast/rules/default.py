@@ -12,7 +12,9 @@ from oaktd_fast.kernels import (
     features,
     glitches,
     imitation,
+    live,
     memory,
+    order,
     policy,
     rehearsal,
     requests,
@@ -31,6 +33,7 @@ from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, trans
 from oaktd_fast.kernels.features import attentive_features
 from oaktd_fast.kernels.imitation import imitate
 from oaktd_fast.kernels.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
+from oaktd_fast.kernels.order import sort_centers
 from oaktd_fast.kernels.policy import explore, greedy, soften, track_error
 from oaktd_fast.kernels.rehearsal import next_row, rehearsal_update
 from oaktd_fast.kernels.rewards import track_baseline, track_reward
@@ -43,8 +46,8 @@ from oaktd_fast.machine.parts import Part, Rule
 from oaktd_fast.machine.simd import clip
 
 PART = Part()
-_IDEAS = boundary, requests, episode, rng, schedule, glitches, scaling, rewards, dictionary, additive, features
-_LEARNERS = td, averaging, attention, imitation, policy, memory, rehearsal
+_IDEAS = boundary, requests, episode, rng, schedule, glitches, scaling, rewards, dictionary, additive, features, live
+_LEARNERS = order, td, averaging, attention, imitation, policy, memory, rehearsal
 RULE = Rule("default", [*(module.PART for module in (*_IDEAS, *_LEARNERS)), PART])
 
 
@@ -55,7 +58,7 @@ def encode(s: State, slot: int) -> None:
 
 @provided
 def offer(s: State, slot: int) -> Any:
-    """Offer the encoded position in `slot` to the dictionary. Return whether it became a centre."""
+    """Offer the encoded position in `slot` to the dictionary. Return whether its features must be found anew."""
 
 
 @PART.on(encode)
@@ -68,7 +71,7 @@ def encode_position(s: State, slot: int) -> None:
 @PART.on(offer)
 @kernel
 def offer_position(s: State, slot: int) -> bool:
-    return is_novel(s) and admit(s, slot, s.n)
+    return admit(s, slot, s.n) if is_novel(s) else sort_centers(s, slot)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 
 from oaktd_fast.kernels.ald import passes_test
-from oaktd_fast.kernels.attention import attention_gradient, descend, project, slow_values
+from oaktd_fast.kernels.attention import attention_gradient, descend, project, slow_value
 from oaktd_fast.kernels.averaging import average_weights
 from oaktd_fast.kernels.baseline_features import ATTENTION, RELU, baseline_features, bias_gradient
 from oaktd_fast.kernels.dictionary import place
@@ -54,15 +54,17 @@ def paper_features(s: State, slot: int) -> None:
 @kernel
 def paper_slow_update(s: State, head: int, next_head: int, reward: float, g: float) -> None:
     """The residual gradient in theta_bar, and in w or the ReLU's bias; then their joint projection."""
-    value, next_value, _ = slow_values(s, head, next_head)
+    value, _ = slow_value(s, head, s.slot)
+    next_value, _ = slow_value(s, next_head, 1 - s.slot)
     error, alpha = s.rho * (reward + g * next_value - value), s.alpha * decayed(s, s.alpha_decay)
     if s.features == RELU:
         s.bias += alpha * bias_gradient(s, head, next_head, g, error)
-    descend(s, head, next_head, value, next_value, g, alpha * error)
     if s.features == ATTENTION and s.n > 1:  # one centre has no gradient
-        attention_gradient(s)
+        attention_gradient(s, head, next_head, value, next_value, g)
         for k in range(s.sensors):
             s.w[k] += alpha * error * s.gradient[k]
+    descend(s, head, s.slot, alpha * error)
+    descend(s, next_head, 1 - s.slot, -g * alpha * error)
     squares = s.bias * s.bias
     for k in range(s.sensors):
         squares += s.w[k] * s.w[k]

@@ -20,7 +20,7 @@ VERSION = 2  # of checkpoints and of dumps
 # Each setting that version 1 lacks, by rule, with the value under which an old learner goes on as it did.
 NEW_SETTINGS: dict[str, dict[str, Any]] = {"adaptive": {"memory": 0}, "paper": {}}
 # Constants and state that version 1 lacks, if an old learner needs another value than a new one has.
-NEW_ARRAYS: dict[str, float] = {}
+NEW_ARRAYS: dict[str, float] = {"attention_reach": 1e29}
 # Settings, constants and state of version 1 that no rule has any more.
 RETIRED_SETTINGS: frozenset[str] = frozenset()
 RETIRED_ARRAYS: frozenset[str] = frozenset()

@@ -8,6 +8,7 @@ from naive.default import DefaultRule
 
 class Baseline(fast.Textbook, DefaultRule):
     PER_CENTER = (*DefaultRule.PER_CENTER, "correction")
+    FLOOR = 0
     IN_REWARD_UNITS = (*DefaultRule.IN_REWARD_UNITS, "correction")
 
     def __init__(self, sensors, actions, settings, rng=0):
@@ -52,6 +53,9 @@ class Baseline(fast.Textbook, DefaultRule):
         elif self.c.features == "relu":
             gradient = delta * (slow.bias_gradient(old.local, here) - g * slow.bias_gradient(new.local, there))
             self.bias = np.clip(self.bias + rate * self.over_rms(gradient), 0, 0.5)
+
+    def sort(self, state):
+        """Centres stay where they were put."""
 
     def inherited(self, state):
         return super().inherited(state) if self.c.features == "attention" else (0, 0, 0)

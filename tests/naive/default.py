@@ -4,12 +4,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from naive import dictionary, fast, features, policy, scaling, schedule, slow
+from naive import dictionary, fast, features, order, policy, scaling, schedule, slow
 from naive.learner import Learner
 
 
 class DefaultRule(Learner):
     PER_CENTER = ("theta", "mean", "trace", "theta_bar", "spacing")
+    FLOOR = 2**-7  # of attention
     IN_REWARD_UNITS = ("theta", "mean", "theta_bar", "mean_error", "mean_reward", "baseline")
 
     def __init__(self, sensors, actions, settings, rng=0):
@@ -83,14 +84,15 @@ class DefaultRule(Learner):
 
     def local_features(self, state, stream):
         state.k = features.kernel(state.x, self.centers, (self.c.width or 6) * self.radius, self.relevance)
-        state.a = features.attention(state.x, self.centers, self.w)
+        state.a = features.attention(state.x, self.centers, self.w, self.FLOOR)
         return state.k * state.a
 
     def encode(self, state, stream=None):
         """φ is the additive features, and then `local`, which has one for each centre."""
         c, x = self.c, state.x
-        state.nearest = dictionary.nearest2(x, self.centers, self.relevance)
         state.local = self.local_features(state, stream)
+        attended = self.centers[state.a > 0] if self.FLOOR else self.centers
+        state.nearest = dictionary.nearest2(x, attended, self.relevance)
         heights = c.additive * min(1, 12 / len(x)) * self.relevance * (self.ranges.high > self.ranges.low)
         state.phi = np.concatenate([features.hats(x, heights, c.hat_slope, c.line)[: self.fixed], state.local])
         return state
@@ -116,7 +118,7 @@ class DefaultRule(Learner):
             self.fit_baseline(r, g)
             self.steps += 1
             self.mean += schedule.averaging_share(self.c, self.steps) * (self.theta - self.mean)
-            self.refine()
+            self.refine(new)
         return fast.td_error(reward, g, value * self.unit, next_value * self.unit)
 
     def decay(self, old, action):
@@ -156,10 +158,14 @@ class DefaultRule(Learner):
         """Relevance follows δ̄ (∇V̄(s) - g ∇V̄(s')). Since w = -sharpness u / radius, ∇ in log u is along -u ∇_w."""
         if rate and len(self.centers) > 1:
             c, u = self.c, self.relevance
-            gradient = slow.jacobian_gradient(old.x, self.centers, old.a, old.k, here)
-            gradient = gradient - g * slow.jacobian_gradient(new.x, self.centers, new.a, new.k, there)
+            gradient = self.slope(old, here) - g * self.slope(new, there)
             move = rate * self.over_rms(-u * delta * gradient)
             self.relevance = slow.next_relevance(u, move, c.relevance_tilt, rate * c.relevance_pull, c.relevance_floor)
+
+    def slope(self, state, theta):
+        """∇V̄, or 0 where one centre has all of the attention."""
+        shared = state.a.max() < 1 - self.FLOOR
+        return shared * slow.jacobian_gradient(state.x, self.centers, state.a, state.k, theta)
 
     def over_rms(self, gradient):
         self.power = slow.running_power(self.power, gradient, self.steps)
@@ -173,6 +179,7 @@ class DefaultRule(Learner):
     def offer(self, state):
         """A novel state is added, or takes the place of the most redundant centre if that is much closer to another."""
         if not self.is_novel(state):
+            self.sort(state)
             return
         if len(self.centers) < self.c.capacity:
             inherited = self.inherited(state)
@@ -193,18 +200,25 @@ class DefaultRule(Learner):
     def place(self, j, state, inherited):
         column, self.centers[j] = self.fixed + j, state.x
         self.theta[:, column], self.mean[:, column], self.theta_bar[:, j] = inherited
-        self.trace[:, column] = 0
-        self.measure_spacing(j)
+        self.trace[:, column], self.spacing[j] = 0, min(state.nearest, 1e30)
         self.encode(state, self.stream)
+
+    def sort(self, state):
+        if self.steps % 16 == 0 and (pair := order.misplaced_pair(self.centers, self.relevance, self.steps // 16)):
+            for rows in (self.centers.T, *(getattr(self, name) for name in self.PER_CENTER)):
+                own = rows[..., -len(self.centers) :]
+                own[..., pair] = own[..., pair[::-1]]
+            if state.a[pair].any():
+                self.encode(state)
 
     def measure_spacing(self, j):
         self.spacing[j] = dictionary.spacing2(j, self.centers, self.relevance)
         return self.spacing[j]
 
-    def refine(self):
-        """The radius sinks towards its floor, and each fourth step one centre's spacing is measured again."""
+    def refine(self, state):
+        """The radius sinks towards its floor, and each fourth step, if familiar, measures one spacing again."""
         self.radius = max(self.radius * (1 - self.c.radius_relax), schedule.least_radius(self.c, self.steps))
-        if len(self.centers) and self.steps % 4 == 0:
+        if len(self.centers) and self.steps % 4 == 2 and state.nearest <= self.radius**2:
             self.measure_spacing(self.steps // 4 % len(self.centers))
 
     # 6. Choose

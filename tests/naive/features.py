@@ -17,11 +17,11 @@ def kernel(x, centers, sigma, metric=1.0):
     return np.exp(-distances2(x, centers, metric) / (2 * sigma**2))
 
 
-def attention(x, centers, w):
-    """a = softmax(e), where e_i = wᵀψ_i and ψ_i = |s - c_i|"""
+def attention(x, centers, w, floor=0.0):
+    """a = softmax(e), where e_i = wᵀψ_i and ψ_i = |s - c_i|, once `floor` times the top weight is taken off each"""
     e = np.abs(x - centers) @ w
-    weights = np.exp(e - e.max(initial=-np.inf))
-    return weights / max(weights.sum(), 1.0)
+    weights = np.maximum(np.exp(e - e.max(initial=-np.inf)) - floor, 0)
+    return weights / weights.sum()
 
 
 def attentive_value(x, centers, w, theta, sigma):

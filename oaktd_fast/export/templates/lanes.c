@@ -6,9 +6,7 @@ typedef @bits@ real_bits;
 
 /* A sum is kept as LANES partial sums. That fixes the order of its additions, so that it vectorises
  * without -ffast-math. Rows are padded to whole groups of lanes. */
-#if defined(__AVX__)
-#define LANES 32
-#elif defined(__SSE2__) || defined(__aarch64__)
+#if defined(__SSE2__) || defined(__aarch64__)
 #define LANES 16
 #else
 #define LANES 1
@@ -24,6 +22,13 @@ typedef @bits@ real_bits;
 #define EACH_OF(l, n) for (int l = 0; l < n; l++)
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
+
+/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+#if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
+#define UNROLLED _Pragma("GCC unroll 8")
+#else
+#define UNROLLED
+#endif
 
 #if defined(__GNUC__)
 #define PRIMITIVE __attribute__((unused)) static inline /* not every rule needs each of them */
@@ -58,13 +63,17 @@ INTEGER_PRIMITIVES(int64_t, _long)
         name##_fold(folded, LANES / 4);                                                          \
         name##_fold(folded, LANES / 8);                                                          \
         name##_fold(folded, LANES / 16);                                                         \
-        name##_fold(folded, LANES / 32);                                                         \
         return folded[0];                                                                        \
     }
 PRIMITIVE real plus(real a, real b) { return a + b; }
 REDUCTION(total, plus)
 REDUCTION(least, minimum)
 REDUCTION(greatest, maximum)
+PRIMITIVE bool any_above(const real *lanes, real limit) {
+    int found = 0;
+    EACH_LANE(l) found |= lanes[l] > limit;
+    return found != 0;
+}
 
 /* 2^x for x <= 0, as 2^k 2^r. It is exactly 0 from -EXPONENT_BIAS down. */
 PRIMITIVE real power_of_two(real x) {

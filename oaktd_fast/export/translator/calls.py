@@ -10,6 +10,7 @@ import numba
 
 from oaktd_fast.export.translator import terms as T
 from oaktd_fast.export.translator.expressions import Expressions, Surroundings, arithmetic
+from oaktd_fast.export.translator.simplify import REDUCTIONS
 from oaktd_fast.export.translator.terms import BITS, INT, LONG, REAL, Pointer, Refusal, Term, compose, convert
 from oaktd_fast.machine import simd
 from oaktd_fast.machine.kernel import Hook, Kernel
@@ -19,7 +20,7 @@ _LIBRARY = "sqrt exp log log1p expm1 log2 log10 pow sin cos atan atan2 tanh hypo
 _FROM_LIBRARY: dict[Any, str] = {getattr(math, name): name for name in _LIBRARY.split()}
 _OURS: dict[Any, str] = {getattr(simd, name): name for name in ("maximum", "minimum", "clip", "magnitude", "exceeds")}
 _OURS[simd.exp2] = "power_of_two"
-_REDUCTIONS = {getattr(simd, name): name for name in ("total", "least", "greatest")}
+_REDUCTIONS = {getattr(simd, name): name for name in REDUCTIONS}
 _CASTS = {int: INT, float: REAL, bool: T.BOOL, numba.int64: LONG, numba.uint64: BITS}
 
 
@@ -54,10 +55,10 @@ class Calls(Expressions):
             return self.lane(*node.args)
         if callee in (simd.splat, simd.splat_narrow):
             return convert(self.term(node.args[1]), REAL)
-        if callee in (simd.least_narrow, simd.greatest_narrow):
+        if callee is simd.greatest_narrow:
             return self.term(node.args[0])
         if callee in _REDUCTIONS:
-            return self._reduction(_REDUCTIONS[callee], ast.unparse(node.args[0]))
+            return self._reduction(_REDUCTIONS[callee], ast.unparse(node.args[0]), node.args[1:])
         if callee is simd.tail:
             row, start = self.pointer(node.args[0])[0], self.index(node.args[1])
             code = f"{row.within(T.SUM)} + {start.within(T.PRODUCT)}"
@@ -83,12 +84,14 @@ class Calls(Expressions):
         term = compose(f"{row.within(T.ATOM)}[{index}]", REAL, T.ATOM, (row, start), roots=row.roots)
         return replace(term, reads=term.reads | row.roots)
 
-    def _reduction(self, name: str, vector: str) -> Term:
+    def _reduction(self, name: str, vector: str, others: Sequence[ast.expr]) -> Term:
         variable = self.scope.get(vector)
         if variable is None or not variable.is_array:
             raise Refusal(f"{name} needs a vector in a variable of its own")
         variable.read = True
-        return Term(f"{name}({variable.name})", REAL)
+        given = [convert(self.term(other), REAL) for other in others]
+        code = f"{name}({', '.join([variable.name, *(term.code for term in given)])})"
+        return compose(code, T.BOOL if name == "any_above" else REAL, T.ATOM, given)
 
     def _cast(self, term: Term, type_: str) -> Term:
         if type_ == BITS and type(term.value) is int and term.code[0].isdigit():

@@ -10,7 +10,7 @@ from oaktd_fast.export.translator.terms import Refusal
 
 # What makes a vector, and its width in C, where narrow vectors are as wide as the rest.
 SOURCES = dict.fromkeys(("load", "load_narrow", "splat", "splat_narrow"), "LANES") | {"load_sixteen": "16"}
-REDUCTIONS = ("total", "least", "greatest")
+REDUCTIONS = ("total", "least", "greatest", "any_above")
 _JUMPS = ast.Return, ast.Break, ast.Continue
 
 
@@ -87,7 +87,7 @@ class Simplifier(ast.NodeTransformer):
                 return True
             if isinstance(node, ast.Subscript if isinstance(target, ast.Subscript) else ast.Attribute):
                 bases = _base(node), _base(target)
-                if bases[0] == bases[1] or not all("." in base for base in bases):  # a variable may point anywhere
+                if bases[0] == bases[1] or not all("." in base for base in bases):  # a variable may point any_above
                     return True
         return False
 

@@ -14,6 +14,7 @@ from oaktd_fast.machine import simd
 
 _INDENT = "    "
 _WIDTH = 120
+_SHORT = 8  # turns of an inner loop that is worth writing out
 _COMPOUND = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^"}
 
 
@@ -208,9 +209,11 @@ class Body(Calls):
         first, comments, i = len(self._effects), self._comments.again(), counter.name
         advance = {"1": f"{i}++", "-1": f"{i}--"}.get(step.code, f"{i} += {step.code}")
 
+        is_short = depth > 1 and isinstance(node.body[-1], flow.Lanes) and (stop.value or _SHORT + 1) <= _SHORT
+
         def loop(more: str, limit: str) -> list[str]:
             head = f"for ({self.types[name]} {i} = {start.code}{more}; {i} {'<' if rising else '>'} {limit}; {advance})"
-            return self._nested(head, node.body, depth, self._comments.beside(call))
+            return self._nested("UNROLLED " * is_short + head, node.body, depth, self._comments.beside(call))
 
         lines = loop("", stop.within(T.SHIFT))
         # Python finds the limit once, so C must too if the loop could change it.

@@ -16,9 +16,7 @@ typedef uint32_t real_bits;
 
 /* A sum is kept as LANES partial sums. That fixes the order of its additions, so that it vectorises
  * without -ffast-math. Rows are padded to whole groups of lanes. */
-#if defined(__AVX__)
-#define LANES 32
-#elif defined(__SSE2__) || defined(__aarch64__)
+#if defined(__SSE2__) || defined(__aarch64__)
 #define LANES 16
 #else
 #define LANES 1
@@ -34,6 +32,13 @@ typedef uint32_t real_bits;
 #define EACH_OF(l, n) for (int l = 0; l < n; l++)
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
+
+/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+#if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
+#define UNROLLED _Pragma("GCC unroll 8")
+#else
+#define UNROLLED
+#endif
 
 #if defined(__GNUC__)
 #define PRIMITIVE __attribute__((unused)) static inline /* not every rule needs each of them */
@@ -68,13 +73,17 @@ INTEGER_PRIMITIVES(int64_t, _long)
         name##_fold(folded, LANES / 4);                                                          \
         name##_fold(folded, LANES / 8);                                                          \
         name##_fold(folded, LANES / 16);                                                         \
-        name##_fold(folded, LANES / 32);                                                         \
         return folded[0];                                                                        \
     }
 PRIMITIVE real plus(real a, real b) { return a + b; }
 REDUCTION(total, plus)
 REDUCTION(least, minimum)
 REDUCTION(greatest, maximum)
+PRIMITIVE bool any_above(const real *lanes, real limit) {
+    int found = 0;
+    EACH_LANE(l) found |= lanes[l] > limit;
+    return found != 0;
+}
 
 /* 2^x for x <= 0, as 2^k 2^r. It is exactly 0 from -EXPONENT_BIAS down. */
 PRIMITIVE real power_of_two(real x) {
@@ -115,6 +124,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #undef HUGE /* an old name in some math.h */
 #define ACTIONS 3
 #define ADDITIVE 0.055f
+#define BOUNDLESS 1e+29f /* the reach of a plain softmax; in C, a vacant place must score lower still */
 #define ENDLESS 1e+30f /* stands for infinity */
 #define FIXED 64
 #define HAT_SLOPE 6.6f /* 1 over a hat's half-width, in ranges */
@@ -174,93 +184,151 @@ static void additive_features(state *s, int32_t slot) {
     }
 }
 
-/* ---- rows: arithmetic on padded rows ---- */
+/* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
-static inline void scale(real *y, real factor, int32_t length) {
-    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = factor * y[i + l];
+/* Where the centres' blocks begin in a list. */
+static int32_t first_center(const state *s) {
+    (void)s;
+    return FIXED / LANES;
 }
 
-/* The dot product. One of the rows must be 0 from `length` on. */
-static inline real dot(const real *x, const real *y, int32_t length) {
+/* List the first `length` features, and no others. Return the number of blocks. */
+static int32_t list_all(state *s, int32_t slot, int32_t length) {
+    int32_t *live = s->live[slot];
+    int32_t count = 0;
+    for (int32_t i = 0; i < length; i += LANES) {
+        live[count] = i;
+        count += 1;
+    }
+    s->live_count[slot] = count;
+    return count;
+}
+
+/* Clear the centres' features, and list each block that has a score above `cut`. */
+static void list_live(state *s, int32_t slot, real cut) {
+    int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    real *a = s->attention[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        EACH_LANE(l) {
+            phi[live[b] + l] = 0.0f;
+            a[live[b] - FIXED + l] = 0.0f;
+        }
+    }
+    int32_t count = list_all(s, slot, FIXED);
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        live[count] = FIXED + i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = s->scores[i + l];
+        count += any_above(lanes, cut);
+    }
+    s->live_count[slot] = count;
+}
+
+/* weights . phi, over the listed blocks from `first` on. */
+static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) sums[l] += x[i + l] * y[i + l];
+    for (int32_t b = first; b < s->live_count[slot]; b++)
+        EACH_LANE(l) sums[l] += weights[live[b] + l] * phi[live[b] + l];
     return total(sums);
 }
 
 /* ---- features: from a position to its features ---- */
 
-/* One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
+/* The one pass over all centres: scores = w . |point - centre|. Return the top score. */
+static real score_centers(state *s) {
+    real top[LANES];
+    EACH_LANE(l) top[l] = -ENDLESS;
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real score[LANES];
+        EACH_LANE(l) score[l] = 0.0f - s->vacant[i + l];
+        UNROLLED for (int32_t k = 0; k < SENSORS; k++)
+            EACH_LANE(l) score[l] += s->slope[k] * magnitude(s->point[k] - s->centers[k][i + l]);
+        EACH_LANE(l) {
+            s->scores[i + l] = score[l];
+            top[l] = maximum(top[l], score[l]);
+        }
+    }
+    return greatest(top);
+}
+
+/* Find the centres within reach, and leave their squared distances in `phi`, and the least in `nearest`.
  *
- * Return the top score, and leave the least squared distance in `nearest`. */
+ * Return the top score. */
 static real measure(state *s, int32_t slot) {
     for (int32_t k = 0; k < SENSORS; k++) {
+        s->point[k] = s->position[slot][k];
         s->metric[k] = s->relevance[k];
-        s->point[k] = s->relevance[k] * s->position[slot][k];
     }
-    real *scores = s->attention[slot];
-    real *phi = s->phi[slot] + FIXED;
+    const real top = score_centers(s);
+    const real cut = top - s->attention_reach;
     real nearest[LANES];
-    real top[LANES];
-    EACH_LANE(l) {
-        nearest[l] = ENDLESS;
-        top[l] = -ENDLESS;
-    }
-    for (int32_t i = 0; i < s->n; i += LANES) {
+    EACH_LANE(l) nearest[l] = ENDLESS;
+    list_live(s, slot, cut);
+    const int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
         real distance2[LANES];
-        real score[LANES];
-        EACH_LANE(l) {
-            distance2[l] = s->vacant[i + l];
-            score[l] = 0.0f - distance2[l];
-        }
-        for (int32_t k = 0; k < SENSORS; k++) {
+        EACH_LANE(l) distance2[l] = s->vacant[i + l];
+        UNROLLED for (int32_t k = 0; k < SENSORS; k++) {
             EACH_LANE(l) {
-                const real d = s->point[k] - s->metric[k] * s->centers[k][i + l];
-                score[l] += s->slope[k] * magnitude(d);
+                const real d = s->metric[k] * (s->point[k] - s->centers[k][i + l]);
                 distance2[l] += d * d;
             }
         }
         EACH_LANE(l) {
-            phi[i + l] = distance2[l];
-            scores[i + l] = score[l];
-            nearest[l] = minimum(nearest[l], distance2[l]);
-            top[l] = maximum(top[l], score[l]);
+            phi[live[b] + l] = distance2[l];
+            /* A centre that merely shares a block does not count, so that the width of vectors does not matter. */
+            nearest[l] = minimum(nearest[l], distance2[l] + BOUNDLESS * exceeds(cut, s->scores[i + l]));
         }
     }
     s->nearest = least(nearest);
-    return greatest(top);
+    return top;
 }
 
-/* a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total. */
+/* a = softmax(scores), with its tail taken off, and phi = k a. `attention` holds a * attention_total. */
 static void attend(state *s, int32_t slot, real sigma, real top) {
-    real *a = s->attention[slot];
-    real *phi = s->phi[slot] + FIXED;
     const real falloff = -0.5f * LOG2_E / (sigma * sigma);
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
+    const int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    real *a = s->attention[slot];
+    real floor_[LANES];
+    EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b];
         EACH_LANE(l) {
-            const real weight = power_of_two(a[i + l] - top);
-            a[i + l] = weight;
+            const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
+            a[i - FIXED + l] = weight;
             phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
             sums[l] += weight;
         }
     }
-    s->attention_total[slot] = maximum(total(sums), 1.0f);
-    scale(phi, 1.0f / s->attention_total[slot], s->n);
+    s->attention_total[slot] = maximum(total(sums), 0.5f); /* the top centre alone gives more */
+    const real share = 1.0f / s->attention_total[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b];
+        EACH_LANE(l) phi[i + l] = share * phi[i + l];
+    }
 }
 
 /* Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines. */
 static void attentive_features(state *s, int32_t slot) {
-    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = LOG2_E * (-SHARPNESS / s->radius);
+    const real slope = -LOG2_E * SHARPNESS / s->radius;
+    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = slope * s->relevance[k];
     attend(s, slot, WIDTH * s->radius, measure(s, slot));
 }
 
 /* ---- td: the fast timescale ---- */
 
 /* q = weights . phi, for every head. */
-static void evaluate(state *s, const real (*weights)[96], int32_t slot) {
-    for (int32_t head = 0; head < HEADS; head++) s->q[head] = dot(weights[head], s->phi[slot], FIXED + s->n);
+static void evaluate(state *s, const real (*weights)[80], int32_t slot) {
+    for (int32_t head = 0; head < HEADS; head++) s->q[head] = weighted_sum(s, weights[head], slot, 0);
 }
 
 /* ---- policy: from action values to an action ---- */
@@ -311,53 +379,45 @@ static const real trained_low[4] = {0.0f, 0.0f, 0.0f, 0.0f};
 static const real trained_high[4] = {0.0f, 0.0f, 0.0f, 0.0f};
 static const real trained_middle[4] = {0.0f, 0.0f, 0.0f, 0.0f};
 static const real trained_inverse_span[4] = {0.0f, 0.0f, 0.0f, 0.0f};
-static const real trained_centers[4][32] = {
+static const real trained_centers[4][16] = {
     {
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
     {
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
     {
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
     {
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
 };
-static const real trained_vacant[32] = {
+static const real trained_vacant[16] = {
     1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f,
-    1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f, 1e+30f,
-    1e+30f, 1e+30f, 1e+30f, 1e+30f
+    1e+30f, 1e+30f
 };
-static const real trained_theta_mean[3][96] = {
+static const real trained_theta_mean[3][80] = {
     {
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
     {
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
     {
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
         0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f,
-        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
+        0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f
     },
 };
 static const real trained_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
@@ -385,6 +445,7 @@ void frozen_init(state *s) {
     s->relevance = trained_relevance;
     s->reward_unit = 1.0f;
     s->radius = 0.0530728f;
+    s->attention_reach = 7.0f;
     LOAD(attention_total);
     complete(s);
 }
@@ -457,7 +518,7 @@ int frozen_novelty(frozen_agent *s, const real *obs, real *distance) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2572
-#error "This controller needs over 2572 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2268
+#error "This controller needs over 2268 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

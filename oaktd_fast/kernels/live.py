@@ -1,0 +1,62 @@
+"""Which blocks of a state's features may be other than 0, so that loops can skip the rest.
+
+A block is one narrow vector, which on a microcontroller is one feature. Skipping changes no result.
+"""
+
+from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.machine.boundary import restored
+from oaktd_fast.machine.kernel import Row, State, kernel
+from oaktd_fast.machine.parts import Part, derived
+from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, splat_narrow, store, total
+
+PART = Part(
+    live=derived("int", "slots", "span"),  # where each such block starts in `phi`; the fixed features come first
+    live_count=derived("int", "slots"),
+)
+
+
+@kernel
+def list_all(s: State, slot: int, length: int) -> int:
+    """List the first `length` features, and no others. Return the number of blocks."""
+    live, count = s.live[slot], 0
+    for i in range(0, length, NARROW):
+        live[count] = i
+        count += 1
+    s.live_count[slot] = count
+    return count
+
+
+@PART.on(restored)
+@kernel
+def list_saved(s: State) -> None:
+    for slot in range(QUERY_SLOT):
+        list_all(s, slot, s.fixed + s.n)
+
+
+@kernel
+def first_center(s: State) -> int:
+    """Where the centres' blocks begin in a list."""
+    return s.fixed // NARROW
+
+
+@kernel
+def list_live(s: State, slot: int, cut: float) -> None:
+    """Clear the centres' features, and list each block that has a score above `cut`."""
+    live, phi, a = s.live[slot], s.phi[slot], s.attention[slot]
+    for b in range(first_center(s), s.live_count[slot]):
+        store(phi, live[b], splat_narrow(phi, 0.0))
+        store(a, live[b] - s.fixed, splat_narrow(phi, 0.0))
+    count = list_all(s, slot, s.fixed)
+    for i in range(0, s.n, NARROW):
+        live[count] = s.fixed + i
+        count += any_above(load_narrow(s.scores, i), cut)
+    s.live_count[slot] = count
+
+
+@kernel
+def weighted_sum(s: State, weights: Row, slot: int, first: int) -> float:
+    """weights . phi, over the listed blocks from `first` on."""
+    live, phi, sums = s.live[slot], s.phi[slot], splat_narrow(weights, 0.0)
+    for b in range(first, s.live_count[slot]):
+        sums += load_narrow(weights, live[b]) * load_narrow(phi, live[b])
+    return total(sums)
