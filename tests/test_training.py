@@ -169,6 +169,11 @@ def test_only_an_ending_that_pays_to_seek_is_warned_of(first, last, running, end
     assert bool(quitting(lengths, returns, np.full(100, float(ending)), gamma)) == warns
 
 
+def test_an_agent_that_trips_from_the_start_is_warned_of():
+    lengths = np.tile([1, 3, 5, 4, 300], 40)
+    assert "shrank" in quitting(lengths, -10 - 0.05 * (lengths - 1), np.full(200, -10.0), 0.99)
+
+
 def test_progress_in_a_file_is_a_few_lines(agent, capsys, monkeypatch):
     monkeypatch.setattr(progress.time, "monotonic", itertools.count(0, 60).__next__)
     train(agent, Scripted(length=9), 6000, progress=True)

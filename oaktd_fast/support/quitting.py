@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 _STRETCHES = 10
 _FEW_EPISODES = 10
 _AT_ONCE = 2  # steps
+_RARELY_LASTS = 10  # times as long as the usual episode
 _WORST_STATES = 3  # how many times the mean cost of running on the states that lead to a trip may have
 
 
@@ -21,10 +22,11 @@ def quitting(
         return ""
     ends = lengths.cumsum()
     stretch = (ends - 1) * _STRETCHES // ends[-1]
-    late = np.arange(min(int(np.searchsorted(stretch, _STRETCHES - 1)), len(lengths) - _FEW_EPISODES), len(lengths))
-    at_once = np.median(lengths[late]) <= _AT_ONCE
-    if at_once:
-        late, early = late[lengths[late] <= _AT_ONCE], np.argsort(lengths[: late[0]])[-_FEW_EPISODES:]
+    late = np.arange(np.clip(np.searchsorted(stretch, _STRETCHES - 1), 1, len(lengths) - _FEW_EPISODES), len(lengths))
+    usual, longest = np.median(lengths[late]), np.argsort(lengths[: late[0]])[-_FEW_EPISODES:]
+    at_once = usual <= _AT_ONCE
+    if at_once or usual * _RARELY_LASTS <= lengths[longest].mean():  # exploring keeps a few episodes long
+        late, early = late[lengths[late] <= usual], longest
     else:
         groups = [np.arange(_FEW_EPISODES), *(np.flatnonzero(stretch[: late[0]] == k) for k in range(_STRETCHES))]
         early = max((group for group in groups if len(group)), key=lambda group: lengths[group].mean())
