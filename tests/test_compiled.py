@@ -118,13 +118,14 @@ def test_a_forked_worker_needs_its_own_handle_and_a_whole_agent(agent, torn):
 
 
 CACHED = """
-import numba, numpy
+import numba, threading
 from oaktd_fast import Agent, compiled
-@numba.njit(cache=True)
-def loop(handle):
-    compiled.start(handle, numpy.zeros(1))
-    compiled.step(handle, numpy.zeros(1), 1.0)
-loop(compiled.handle(agent := Agent(1, 2)))
+@numba.njit(cache=True, nogil=True)
+def loop(handle, steps):
+    compiled.start(handle, 0.0)
+    for _ in range(steps):
+        compiled.step(handle, 0.0, 1.0)
+loop(compiled.handle(agent := Agent(1, 2)), 1)
 """
 
 
@@ -133,10 +134,11 @@ def test_a_cached_loop_runs_in_another_process_or_says_to_clear_the_cache(tmp_pa
     monkeypatch.syspath_prepend(tmp_path)
     cached = importlib.import_module("cached")
     check = "from cached import *; print(agent.steps, sum(loop.stats.cache_hits.values()))"
+    check += "; threading.Thread(target=loop, args=(compiled.handle(agent), 10**12), daemon=True).start()"  # at exit
     assert python("-c", check, cwd=tmp_path).stdout.split() == ["1", "1"]
     monkeypatch.setattr(compiled, "_STAMP", compiled._STAMP + 1)  # as after a change of layout
     with pytest.raises(ValueError, match="clear Numba's cache"):
-        cached.loop(compiled.handle(cached.agent))
+        cached.loop(compiled.handle(cached.agent), 1)
 
 
 def test_compiled_code_rehearses_as_python_does(agent):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.machine.boundary import MAGIC
-from oaktd_fast.machine.gate import ADDRESS, ENTRY, KIND, MAX_GATES, OVER, SERIAL, TABLE, TAKEN, WORDS
+from oaktd_fast.machine.gate import ADDRESS, ENTRY, IN_USE, KIND, MAX_GATES, OVER, SERIAL, TABLE, TAKEN, WORDS
 
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
@@ -38,14 +38,15 @@ def share(learner: Any) -> int:
             index = _free.pop()
             _owners[index] = weakref.ref(learner)
             TABLE[index, [ADDRESS, ENTRY]] = buffer.address, buffer.plan.build().address
-            weakref.finalize(buffer, _retire, index, buffer.last_turn()).atexit = False
+            IN_USE[index] = buffer.last_turn()
+            weakref.finalize(buffer, _retire, index).atexit = False
             buffer["gate"] = TABLE[index].ctypes.data
     return (int(buffer["gate"]) - TABLE.ctypes.data) // (8 * WORDS)
 
 
-def _retire(index: int, last_turn: Any) -> None:
+def _retire(index: int) -> None:
     TABLE[index, SERIAL] = 0
-    last_turn()  # a copy of a handle may be in a call, and the memory must outlast that
+    IN_USE.pop(index)()  # a copy of a handle may be in a call, and the memory must outlast that
     _free.append(index)
 
 

@@ -4,6 +4,7 @@ A gate is a ticket lock. It lies in a table that is never freed, with the learne
 so a handle that has outlived its learner can still be checked.
 """
 
+import ctypes
 import os
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +26,9 @@ _WORD = ir.IntType(64)
 TABLE = np.zeros((MAX_GATES, WORDS), np.int64)  # the system maps only the pages that are used
 _SYMBOL = "oaktd_fast_gates"  # users' cached machine code links to this name, so it must stay
 binding.add_symbol(_SYMBOL, TABLE.ctypes.data)
+IN_USE: dict[int, Any] = {}  # for each gate, what holds its learner's memory and code
+# A daemon thread may still be in a call while Python shuts down, so none of this is freed then.
+ctypes.pythonapi.Py_IncRef(ctypes.py_object((TABLE, IN_USE)))
 
 
 def _function(builder: Any, name: str, *arguments: Any) -> Any:
