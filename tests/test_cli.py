@@ -321,6 +321,8 @@ def test_an_environment_in_this_folder_gets_its_arguments(oaktd, tmp_path, monke
     command = "train own_tank:Tank-v0 --steps 9 --episodes 1"
     assert re.search("'area'.*--env-kwargs", oaktd(command, refused=True))
     assert "NAME=VALUE" in oaktd(f"{command} --env-kwargs area", refused=True)
+    assert "one word" in oaktd(f"{command} --env-kwargs area=1,mode=fast", refused=True)
+    assert "plant:Silo-v0" in oaktd("train Silo-v0", refused=True)
     flags = '--env-kwargs area=1.5 mode=fast gains=[1,2] --env-kwargs on=true {"off":null}'
     assert "mean return 4.5" in oaktd(f"{command} --out run {flags}")
     assert sys.modules["own_tank"].made == [{"area": 1.5, "mode": "fast", "gains": [1, 2], "on": True, "off": None}]

@@ -2,12 +2,14 @@
 
 import importlib
 import os
+import re
 import sys
 import warnings
 
 from oaktd_fast.support.extras import MissingExtra
 from oaktd_fast.support.progress import say
 
+_COLOURS = re.compile(r"\x1b\[[\d;]*m(WARN: )?")  # which Gymnasium puts in its warnings
 COMMANDS = {
     "train": "learn to control a Gymnasium environment",
     "eval": "score a checkpoint",
@@ -30,6 +32,11 @@ def main(argv: list[str] | None = None) -> int:
     if name in ("-h", "--help"):
         print(USAGE)
         return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(version("oaktd-fast"))
+        return 0
     if name not in COMMANDS:
         say(f"oaktd: unknown command {name!r}; the commands are {', '.join(COMMANDS)}")
         return 2
@@ -37,7 +44,7 @@ def main(argv: list[str] | None = None) -> int:
 
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"oaktd {name}: warning: {message}")
+            warnings.showwarning = lambda text, *_, **__: say(f"oaktd {name}: warning: {_COLOURS.sub('', str(text))}")
             module = importlib.import_module(f"{__name__}.{name}{'_' if name == 'import' else ''}")
             status = tyro.cli(module.run, args=arguments, prog=f"oaktd {name}") or 0
         print(end="", flush=True)  # a result that cannot be written is an error, here and not at exit

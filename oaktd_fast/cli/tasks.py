@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import json
+import re
 from typing import Annotated, Any
 
 import gymnasium
@@ -33,6 +34,10 @@ def make_env(env_id: str, words: EnvKwargs) -> gymnasium.Env[Any, Any]:
         given = {name: _value(text)} if equals and name.isidentifier() else _value(word)
         if not isinstance(given, dict) or not all(isinstance(key, str) for key in given):
             raise ValueError(f"--env-kwargs takes NAME=VALUE, as in area=1.5, or a JSON object, not {word!r}")
+        if given.get(name) == text and re.search(r"[,; ]\s*[A-Za-z_]\w*=", text):
+            raise ValueError(
+                f"--env-kwargs got {word!r} as one word; put spaces between arguments, or quote text: a='\"b,c=d\"'"
+            )
         kwargs |= given
     return making.make(env_id, kwargs, "; --env-kwargs NAME=VALUE gives the environment its arguments")
 

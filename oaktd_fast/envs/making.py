@@ -27,6 +27,8 @@ def make(
             env = gymnasium.make(env_id, **{"disable_env_checker": True, **(kwargs or {})})
         except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
             advice *= isinstance(error, TypeError) and "argument" in str(error)
+            if isinstance(error, gymnasium.error.NameNotFound) and ":" not in env_id and "mean" not in str(error):
+                advice = f" If plant.py registers it, give plant:{env_id}"
             raise ValueError(f"cannot make {label or env_id}: {error}{advice}") from error
     for warning in caught:
         warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
