@@ -1,0 +1,157 @@
+"""How each actuator's gain varies with the operating point: a quadratic for its logarithm, by a Kalman filter.
+
+It has few weights, so it is learnt within a few moves and reaches regimes that have not been seen.
+The terms in the further sensors scale the moves, and that in the actuator's own level bends its curve.
+The other terms only guide attention.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oaktd_fast.kernels.regulator import squares
+from oaktd_fast.kernels.regulator.history import actuator_bank
+from oaktd_fast.kernels.regulator.models import WHOLE, shaken, weights
+from oaktd_fast.kernels.regulator.moves import MAX_BEND
+from oaktd_fast.kernels.regulator.readings import rescaled
+from oaktd_fast.kernels.regulator.squares import absorb, loosen, project, release, significance, variance_of
+from oaktd_fast.kernels.regulator.vectors import blend, padded, partial_dot
+from oaktd_fast.machine.kernel import Row, State, kernel
+from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
+from oaktd_fast.machine.simd import clip, maximum, minimum
+
+MAX_LOG_GAIN = 2.5
+
+
+def _priors(plan: Any) -> NDArray[np.float64]:
+    """For the constant, and then for each coordinate and its square."""
+    linear = np.repeat([0.05, 0.3, 1.0], [plan.measurements, plan.actuators, plan.sensors])
+    return np.pad([0.3, *np.column_stack([linear, 0.3 * linear]).flat], (0, plan.term_width - plan.terms))
+
+
+PART = Part(
+    terms=setting("int", value=lambda plan: 1 + 2 * plan.coordinates),
+    term_width=setting("int", value=lambda plan: padded(plan.terms)),
+    term_packed=setting("int", value=lambda plan: len(squares.identity(plan.terms))),
+    sensor_terms=setting("int", value=lambda plan: 1 + 2 * (plan.measurements + plan.actuators)),  # the first of them
+    term_prior=setting("short", "term_width", value=_priors),
+    gain_proof=constant(30.0),  # the evidence from which the gains are learnt
+    omega=state("short", "actuators", "term_width"),
+    sure_omega=state("short", "actuators", "term_width"),  # shrunk by their standard errors
+    term_factor=state("short", "actuators", "term_packed", start=lambda plan: squares.identity(plan.terms)),
+    term_diagonal=state(
+        "short",
+        "actuators",
+        "term_width",
+        start=lambda plan: plan.term_prior * np.where(np.arange(plan.term_width), 1, 1e-5),
+        limits=(0, 1),
+    ),
+    gain=state("wide", "actuators", start=1, limits=(0.01, 100)),
+    conviction=state("wide", "actuators", limits=(0, 1)),  # that the further sensors do set the gain
+    uncertainty=state("wide", limits=(0, 1)),  # the variance of the log gain here, beyond the usual
+    term=scratch("short", "term_width"),
+    term_image=scratch("short", "term_width"),
+    term_direction=scratch("short", "term_width"),
+)
+
+
+@kernel
+def log_gain(s: State, j: int, point: Row) -> float:
+    result = s.omega[j][0] + 0.0
+    for k in range(s.measurements + s.actuators, s.coordinates):
+        result += (s.omega[j][1 + 2 * k] + s.omega[j][2 + 2 * k] * point[k]) * point[k]
+    return clip(result, MAX_LOG_GAIN)
+
+
+@kernel
+def fill_terms(s: State, point: Row, size: float) -> None:
+    s.term[0] = size
+    for k in range(s.coordinates):
+        s.term[1 + 2 * k] = size * point[k]
+        s.term[2 + 2 * k] = size * point[k] * point[k]
+
+
+@kernel
+def find_gains(s: State) -> None:
+    fill_terms(s, s.point, 1.0)
+    for k in range(1, s.sensor_terms):
+        s.term[k] = 0.0
+    s.uncertainty = 0.0
+    for j in range(s.actuators):
+        s.gain[j] = math.exp(log_gain(s, j, s.point))
+        variance = project(s.term_factor[j], s.term_diagonal[j], s.term, s.term_image, s.terms)
+        s.uncertainty = maximum(s.uncertainty, minimum(variance - 0.03, 1.0))
+
+
+@kernel
+def pose_gain(s: State, j: int) -> tuple[float, float]:
+    """Fill `term` with the derivatives of the prediction along actuator j's effect. Return its size and error."""
+    square, along, bending = 0.0, 0.0, 0.0
+    for i in range(s.measurements):
+        square += s.effect[j][i] * s.effect[j][i]
+        along += s.effect[j][i] * s.residual[i]
+        slope = partial_dot(weights(s, WHOLE, i), s.shadow, actuator_bank(s, j), actuator_bank(s, j + 1))
+        bending += s.effect[j][i] * s.gain[j] * slope
+    size, own = math.sqrt(square) + 1e-12, 1 + 2 * (s.measurements + j)
+    fill_terms(s, s.point, size)
+    s.term[own] = bending / size
+    unapplied = partial_dot(s.term, s.omega[j], 1, s.sensor_terms) - s.term[own] * s.bend[j]
+    return size, along / size - unapplied
+
+
+@kernel
+def learn_gain(s: State, j: int) -> None:
+    omega, factor, diagonal = s.omega[j], s.term_factor[j], s.term_diagonal[j]
+    # The constant wanders, and faster after a great surprise. The model takes over what lasts.
+    wander = diagonal[0] + 1e-5 + 1e-3 * minimum(maximum(s.recent_noise / s.noise - 20.0, 0.0), 10.0)
+    loosen(diagonal, 1.001, s.term_prior, s.terms)
+    diagonal[0] = minimum(wander, s.term_prior[0])
+    omega[0] *= 0.998
+    size, error = pose_gain(s, j)
+    variance = project(factor, diagonal, s.term, s.term_image, s.terms)
+    noise = 10.0 * (s.noise + s.leverage + 0.2 * s.recent_noise) + 0.1 * size * size
+    noise *= 1.0 + 0.3 * error * error / (noise + 4.0 * variance)
+    absorb(factor, diagonal, s.term_image, s.term_direction, s.terms, noise)
+    blend(omega, 1.0, clip(error, 3.0 * (size + math.sqrt(noise))) / (noise + variance), s.term_direction, s.terms)
+    own = 1 + 2 * (s.measurements + j)
+    omega[own] = clip(omega[own], MAX_BEND)
+
+
+@kernel
+def judge_gain(s: State, j: int) -> None:
+    """Keep of each weight only what stands out from its standard error."""
+    omega, factor, diagonal = s.omega[j], s.term_factor[j], s.term_diagonal[j]
+    for k in range(1, s.terms):
+        doubt = 2.0 * variance_of(factor, diagonal, s.terms, k) / (omega[k] * omega[k] + 1e-12)
+        s.sure_omega[j][k] = omega[k] * maximum(1.0 - doubt, 0.0)
+    s.bend[j] = clip(s.sure_omega[j][1 + 2 * (s.measurements + j)], MAX_BEND)
+    found = significance(factor, diagonal, omega, s.term_image, s.sensor_terms, s.terms) / 30.0
+    s.conviction[j] = maximum(1.0 - 1.0 / (1.0 + found * found), 0.0)
+
+
+@kernel
+def learn_gains(s: State) -> None:
+    if s.proof > s.gain_proof:
+        for j in range(s.actuators):
+            learn_gain(s, j)
+            if s.steps & 3 == j:
+                judge_gain(s, j)
+
+
+@PART.on(shaken)
+@kernel
+def loosen_gains(s: State, by: float) -> None:
+    for j in range(s.actuators):
+        loosen(s.term_diagonal[j], by, s.term_prior, s.terms)
+
+
+@PART.on(rescaled)
+@kernel
+def release_terms(s: State, k: int, ratio: float) -> None:
+    for j in range(s.actuators):
+        for term in range(s.sensor_terms + 2 * k, s.sensor_terms + 2 * k + 2):
+            release(s.term_factor[j], s.term_diagonal[j], s.term_prior, s.terms, term)
+            s.omega[j][term] = 0.0
+            s.sure_omega[j][term] = 0.0

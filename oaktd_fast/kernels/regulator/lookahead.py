@@ -1,0 +1,153 @@
+"""The next move: that of the policies in attention, with the least costly departure that keeps the plan in range."""
+
+import math
+
+from oaktd_fast.kernels.regulator.history import amplify
+from oaktd_fast.kernels.regulator.moves import curve, uncurve
+from oaktd_fast.kernels.regulator.readings import noise_band
+from oaktd_fast.kernels.regulator.values import AHEAD, plan_row, state_dot
+from oaktd_fast.kernels.regulator.vectors import assign, bounded, fill
+from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.machine.parts import Part, scratch, setting, state
+from oaktd_fast.machine.simd import clip, maximum, minimum
+
+SWEEPS = 3
+APPROACH = 0.5  # of the way to a limit: the furthest that is aimed for in one tick
+
+PART = Part(
+    moves=setting("int", value=lambda plan: AHEAD * plan.actuators),  # tick by tick, and within that by actuator
+    calm=state("wide", limits=(0, 1)),  # the calm policy's share
+    pressure=state("wide", "moves"),  # the multiplier of each bound; the next tick starts from them
+    goal=scratch("wide", "measurements"),  # the setpoint, within the limits
+    error=scratch("wide"),  # the squared distance from it
+    situation=scratch("short", "states"),
+    wary_gain=scratch("wide", "actuators"),
+    path=scratch("wide", "moves"),
+    sway=scratch("wide", "moves", "actuators"),
+    departure=scratch("wide", "moves"),
+    least=scratch("wide", "moves"),
+    most=scratch("wide", "moves"),
+    proposal=scratch("wide", "actuators"),  # a level
+)
+
+
+@kernel
+def aim(s: State) -> None:
+    """Put the errors in `situation`. Near a limit it aims short, so that an overshoot would still be inside."""
+    band = noise_band(s)
+    s.error = 0.0
+    for i in range(s.measurements):
+        now, span = s.believed[i], s.span[i]
+        margin = minimum(band * span, 0.25 * s.highest[i] - 0.25 * s.lowest[i])
+        lowest, highest = s.lowest[i] + margin, s.highest[i] - margin
+        s.goal[i] = bounded(s.setpoint[i], lowest, highest)
+        error = clip((now - s.goal[i]) / span, 3.0)
+        s.error += error * error
+        error = maximum(error, -APPROACH * maximum(highest - now, 0.0) / span)
+        s.situation[s.width + i] = minimum(error, APPROACH * maximum(now - lowest, 0.0) / span)
+    quiet = s.proven and s.error <= s.measurements * band * band
+    s.calm = minimum(s.calm + 0.02, 1.0) if quiet else 0.0
+
+
+@kernel
+def add_policy(s: State, policy: int, weight: float) -> None:
+    for j in range(s.actuators):
+        scale = weight / s.wary_gain[j]
+        for tick in range(AHEAD):
+            row, move = plan_row(s, policy, tick, j), tick * s.actuators + j
+            s.path[move] += scale * state_dot(s, s.course[row], s.situation)
+            for other in range(s.actuators):
+                s.sway[move][other] += scale * s.leeway[row][other]
+
+
+@kernel
+def foresee(s: State) -> None:
+    """The moves that the policies would make. Where the gain is uncertain, it is taken to be high."""
+    wariness = math.exp(0.3 * math.sqrt(s.uncertainty)) if s.uncertainty > 0.0 else 1.0
+    for j in range(s.actuators):
+        s.wary_gain[j] = s.local_gain[j] * wariness
+    assign(s.situation, s.history, s.taps)
+    amplify(s, s.situation, s.wary_gain)
+    for move in range(s.moves):
+        s.path[move] = 0.0
+        fill(s.sway[move], 0.0, s.actuators)
+    calm = s.calm if s.calm_centre == s.nearest else 0.0
+    if calm > 0.0:
+        add_policy(s, s.capacity, calm)
+    for c in range(s.n if calm < 1.0 else 0):
+        if s.attention[c] > 0.0:
+            add_policy(s, c, s.attention[c] * (1.0 - calm))
+
+
+@kernel
+def find_bounds(s: State) -> bool:
+    """Return whether the plan passes any."""
+    passes = False
+    for j in range(s.actuators):
+        now, rate = curve(s, j, s.level[j]), s.rate[j] / (s.high[j] - s.low[j])
+        down = curve(s, j, maximum(s.level[j] - rate, 0.0)) - now
+        up = curve(s, j, minimum(s.level[j] + rate, 1.0)) - now
+        bottom, top = curve(s, j, 0.0) - now, curve(s, j, 1.0) - now
+        for tick in range(AHEAD):
+            move = tick * s.actuators + j
+            s.least[move] = maximum(bottom, down * (tick + 1))
+            s.most[move] = minimum(top, up * (tick + 1))
+            passes |= s.path[move] < s.least[move] or s.path[move] > s.most[move]
+    return passes
+
+
+@kernel
+def departed(s: State, tick: int, j: int) -> float:
+    """Where the plan, with its departures, has actuator j at this tick."""
+    value = s.path[tick * s.actuators + j]
+    for earlier in range(tick + 1):
+        sway = s.sway[(tick - earlier) * s.actuators + j]
+        for other in range(s.actuators):
+            value += s.departure[earlier * s.actuators + other] * sway[other]
+    return value
+
+
+@kernel
+def press(s: State, tick: int, j: int, by: float) -> None:
+    for earlier in range(tick + 1 if by != 0.0 else 0):
+        sway = s.sway[(tick - earlier) * s.actuators + j]
+        for other in range(s.actuators):
+            s.departure[earlier * s.actuators + other] += by * sway[other]
+
+
+@kernel
+def respect_bounds(s: State) -> None:
+    """Hildreth's method: raise each bound's multiplier in turn, until the plan just meets that bound."""
+    fill(s.departure, 0.0, s.moves)
+    for tick in range(AHEAD):
+        for j in range(s.actuators):
+            move = tick * s.actuators + j
+            s.pressure[move] = s.pressure[move + s.actuators] if tick < AHEAD - 1 else 0.0
+            press(s, tick, j, s.pressure[move])
+    for _ in range(SWEEPS):
+        for j in range(s.actuators):
+            give = 1e-12
+            for tick in range(AHEAD):
+                move = tick * s.actuators + j
+                for other in range(s.actuators):
+                    give += s.sway[move][other] * s.sway[move][other]
+                free = departed(s, tick, j) - s.pressure[move] * give
+                pressure = clip((bounded(free, s.least[move], s.most[move]) - free) / give, 1e6)
+                press(s, tick, j, pressure - s.pressure[move])
+                s.pressure[move] = pressure
+
+
+@kernel
+def look_ahead(s: State) -> None:
+    """Leave the best level of each actuator in `proposal`."""
+    foresee(s)
+    passes = find_bounds(s)
+    if passes:
+        respect_bounds(s)
+    else:
+        fill(s.pressure, 0.0, s.moves)
+    for j in range(s.actuators):
+        move = departed(s, 0, j) if passes else s.path[j]
+        if s.pressure[j] != 0.0:
+            move = s.least[j] if s.pressure[j] > 0.0 else s.most[j]
+        s.proposal[j] = uncurve(s, j, curve(s, j, s.level[j]) + minimum(s.most[j], maximum(s.least[j], move)))
