@@ -1,7 +1,7 @@
-"""Drive an Agent from your own `@njit` code, with no Python in the loop.
+"""Drive an Agent or a Regulator from your own `@njit` code, with no Python in the loop.
 
-Pass `handle(agent)` into your function. Observations are flat arrays, and actions are indices from
-0. The agent that made the handle learns in place, exactly as it would from Python.
+Pass `handle(learner)` into your function. Observations are vectors of sensors, and actions are indices
+from 0. The learner that made the handle learns in place, exactly as it would from Python.
 """
 
 import zlib
@@ -14,18 +14,24 @@ from numpy.typing import NDArray
 from oaktd_fast.agent import Agent
 from oaktd_fast.core.handles import handle_for
 from oaktd_fast.kernels import requests as L
+from oaktd_fast.kernels.regulator import signals as R
 from oaktd_fast.machine import gate as G
 from oaktd_fast.machine.boundary import MAGIC, as_float64, as_words
 from oaktd_fast.machine.staging import call_entry, count_of, nth
-from oaktd_fast.rules.default import RULE
+from oaktd_fast.regulator import Regulator
+from oaktd_fast.rules import default, regulation
 
-__all__ = ["act", "end", "handle", "rehearse", "start", "step"]
+__all__ = ["act", "end", "handle", "regulate", "rehearse", "reset", "start", "step"]
 
-_AGENT = 1  # a kind of handle
-_SLOTS = tuple(RULE.slots[name] for name in ("sensors", "actions", "reward", "reading", "mask", "memory"))
+_AGENT, _REGULATOR = 1, 2  # the kinds of handle
+_SLOTS = tuple(default.RULE.slots[name] for name in ("sensors", "actions", "reward", "reading", "mask", "memory"))
 _SENSORS, _ACTIONS, _REWARD, _READING, _MASK, _MEMORY = _SLOTS
+_SIZES = tuple(regulation.RULE.slots[name] for name in ("measurements", "sensors", "actuators"))
+_ROWS = tuple(
+    regulation.RULE.slots[name] for name in ("measured", "setpoint", "readings", "baseline", "applied", "output")
+)
 _TURN = 16  # rehearsed updates, between which other threads' calls get a turn
-_OBS_LENGTH, _MASK_LENGTH, _NOT_SINGLE = range(-100, -103, -1)
+_OBS_LENGTH, _MASK_LENGTH, _NOT_SINGLE, _BAD_OUT = range(-100, -104, -1)
 
 
 def _numbers(module: Any) -> list[tuple[str, int]]:
@@ -33,14 +39,14 @@ def _numbers(module: Any) -> list[tuple[str, int]]:
 
 
 # A user's cached loop has this file compiled into it, with these numbers. Raise the first if their use changes.
-_STAMP = zlib.crc32(repr((1, _SLOTS, _numbers(L), _numbers(G))).encode())
+_STAMP = zlib.crc32(repr((1, _SLOTS, _SIZES, _ROWS, *map(_numbers, (L, R, G)))).encode())
 
 
-def handle(agent: Agent) -> NDArray[np.int64]:
+def handle(agent: Agent | Regulator) -> NDArray[np.int64]:
     """What stands for `agent` in compiled code, and keeps it alive. It is valid in this process only."""
-    if not isinstance(agent, Agent):
-        raise ValueError(f"handle takes an Agent, not {agent!r}")
-    return _handle(agent)
+    if not isinstance(agent, Agent | Regulator):
+        raise ValueError(f"handle takes an Agent or a Regulator, not {agent!r}")
+    return _handle(agent, _AGENT if isinstance(agent, Agent) else _REGULATOR)
 
 
 def _handle(learner: Any, kind: int = _AGENT) -> NDArray[np.int64]:
@@ -174,3 +180,77 @@ def rehearse(agent: Any, updates: int) -> int:
         made += done
         if done < _TURN:
             return made
+
+
+@njit
+def _staged(address: int, slot: int, values: Any, count: int) -> bool:
+    """Whether `values` are absent, or have the right length and are now in the buffer."""
+    if values is not None:
+        if count_of(values) != count:
+            return False
+        _stage(address, slot, values)
+    return True
+
+
+@njit
+def _regulate(gate: int, measured: Any, setpoint: Any, sensors: Any, baseline: Any, applied: Any) -> int:
+    address = as_words(gate)[G.ADDRESS]
+    words = as_words(address)
+    measurements, further, actuators = words[_SIZES[0]], words[_SIZES[1]], words[_SIZES[2]]
+    if measured is None or not _staged(address, _ROWS[0], measured, measurements):
+        return R.BAD_MEASURED
+    if setpoint is None or not _staged(address, _ROWS[1], setpoint, measurements):
+        return R.BAD_SETPOINT
+    if (sensors is None and further > 0) or not _staged(address, _ROWS[2], sensors, further):
+        return R.BAD_SENSORS
+    if not _staged(address, _ROWS[3], baseline, actuators):
+        return R.BAD_BASELINE
+    if not _staged(address, _ROWS[4], applied, actuators):
+        return R.BAD_APPLIED
+    request = R.STEP | R.BASELINE * (baseline is not None) | R.APPLIED * (applied is not None)
+    return call_entry(as_words(gate)[G.ENTRY], address, request)
+
+
+@njit
+def regulate(
+    regulator: Any,
+    measured: Any,
+    setpoint: Any,
+    sensors: Any = None,
+    baseline: Any = None,
+    applied: Any = None,
+    out: Any = None,
+) -> float:
+    """As `Regulator.step`, but it returns the first output. With several actuators, the array `out` takes them all."""
+    gate = _open(regulator, _REGULATOR)
+    address = as_words(gate)[G.ADDRESS]
+    actuators, output = as_words(address)[_SIZES[2]], as_float64(address + 8 * as_words(address)[_ROWS[5]])
+    status = _BAD_OUT
+    if actuators == (1 if out is None else len(out)):
+        status = _regulate(gate, measured, setpoint, sensors, baseline, applied)
+    if out is not None:
+        for j in range(actuators if status >= 0 else 0):
+            out[j] = output[j]
+    first = output[0]
+    G.leave(gate)
+    if status >= 0:
+        return first
+    if status == R.BAD_MEASURED:
+        raise ValueError("measured must be finite, with one number for each in span")
+    if status == R.BAD_SETPOINT:
+        raise ValueError("setpoint must be finite, with one number for each in span")
+    if status == R.BAD_SENSORS:
+        raise ValueError("sensors must be finite, and as many as the regulator was made with")
+    if status == R.BAD_BASELINE:
+        raise ValueError("baseline must be finite, with one number for each actuator")
+    if status == R.BAD_APPLIED:
+        raise ValueError("applied must be finite, with one number for each actuator")
+    raise ValueError("out must be an array with a place for each actuator")
+
+
+@njit
+def reset(regulator: Any) -> None:
+    """As `Regulator.reset`."""
+    gate = _open(regulator, _REGULATOR)
+    call_entry(as_words(gate)[G.ENTRY], as_words(gate)[G.ADDRESS], R.RESET)
+    G.leave(gate)

@@ -7,13 +7,14 @@ import re
 import signal
 import subprocess
 import sys
+import tomllib
 
 import gymnasium
 import numpy as np
 import pytest
 from driving import Scripted, environment, state
 
-from oaktd_fast import Agent, Config, ValueAgent, evaluate, plots, train
+from oaktd_fast import Agent, Config, Regulator, ValueAgent, evaluate, plots, train
 from oaktd_fast.cli import main, run_directory
 from oaktd_fast.support.extras import MissingExtra
 from oaktd_fast.support.settings_file import read_toml
@@ -365,3 +366,16 @@ def test_rehearsing_brings_a_memory_with_it(oaktd, tmp_path):
     train(expected, gymnasium.make("CartPole-v1"), 200, seed=0, rehearse=2)
     assert saved.config.memory and state(saved) == state(expected)
     assert "memory is 0" in oaktd(f"{command} --memory 0", refused=True)
+
+
+def test_info_describes_a_regulator_and_the_commands_for_agents_say_what_it_is(oaktd, tmp_path):
+    regulator = Regulator([0, 0], [100, 5], 60, sensors=1, limits=(None, 90), rate=2)
+    regulator.names = {"sensors": ["flow"]}
+    (tmp_path / "run").mkdir()
+    regulator.save(tmp_path / "run" / "agent.npz")
+    text = oaktd("info run")
+    assert all(fact in text for fact in ("agent: Regulator", "in charge: no", "applied[1] 0.00, flow 0.00"))
+    again = Regulator(**tomllib.loads(text))
+    assert again.step(20, 50, 1).tolist() == regulator.step(20, 50, 1).tolist()
+    for command in ("eval run CartPole-v1", "train CartPole-v1 --out run --resume"):
+        assert "holds a Regulator" in oaktd(command, refused=True)

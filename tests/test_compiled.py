@@ -10,7 +10,7 @@ import pytest
 from driving import OBS, python, state, trained
 from numba import njit
 
-from oaktd_fast import Config, compiled
+from oaktd_fast import Config, Regulator, compiled
 from oaktd_fast.machine import gate
 
 
@@ -148,3 +148,39 @@ def test_compiled_code_rehearses_as_python_does(agent):
     for learner, updates, cause in ((agent, 1, "no memory"), (first, -1, "whole number")):
         with pytest.raises(ValueError, match=cause):
             compiled.rehearse(compiled.handle(learner), updates)
+
+
+@njit
+def hold(handle, loads):
+    level, output, outputs = 0.0, np.zeros(2), []
+    for t, load in enumerate(loads):
+        if t == 300:
+            compiled.reset(handle)
+        first = compiled.regulate(handle, level, 1.0, load, (0.5, 0.5), output.copy(), output)
+        level += 0.1 * (first + 0.5 * output[1] + load - level)
+        outputs.append(output[1])
+    return outputs
+
+
+def test_a_compiled_loop_regulates_as_the_python_loop_does(agent):
+    regulator, twin = (Regulator([0, 0], 2, 3, sensors=1) for _ in range(2))
+    loads, level, output, outputs = np.random.default_rng(0).normal(0, 0.1, 600), 0.0, np.zeros(2), []
+    for t, load in enumerate(loads):
+        if t == 300:
+            twin.reset()
+        output = twin.step(level, 1.0, load, baseline=(0.5, 0.5), applied=output)
+        level += 0.1 * (output[0] + 0.5 * output[1] + load - level)
+        outputs.append(output[1])
+    assert hold(compiled.handle(regulator), loads) == outputs
+    for learner, bad, cause in [
+        (regulator, np.full(1, np.nan), "sensors must be finite"),
+        (Regulator([0, 0], 2, 3), loads, "as many as"),
+        (Regulator([0, 0], 2, [3, 3], sensors=1), loads, "measured"),
+        (Regulator(0, 2, 3, sensors=1), loads, "out must be"),
+        (agent, loads, "handle of a Regulator"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            hold(compiled.handle(learner), bad)
+    with pytest.raises(ValueError, match="handle of a Regulator"):
+        compiled.step(compiled.handle(regulator), OBS, 1.0)
+    assert state(regulator) == state(twin)

@@ -10,7 +10,7 @@ import pytest
 from driving import state
 from gymnasium import spaces
 
-from oaktd_fast import Agent, Config, ValueAgent, diagnostics
+from oaktd_fast import Agent, Config, Regulator, ValueAgent, diagnostics
 
 SMALL = Config(capacity=8)
 
@@ -117,6 +117,22 @@ def test_every_call_takes_every_form(kind, seed):
         else:
             agent = ValueAgent(space, SMALL, model=lambda _, u: (seen[1], np.sum(u), False), action_space=actions)
         results.append([list(calls(agent, seen, taken, form)), state(agent)])
+    np.testing.assert_equal(*results)
+
+
+@pytest.mark.parametrize(("measurements", "actuators", "sensors"), [(1, 1, 1), (2, 3, 1), (3, 1, 2)])
+def test_a_regulator_takes_every_form(measurements, actuators, sensors):
+    rng, results = np.random.default_rng(0), []
+    y, u, x = (list(rng.random((40, count))) for count in (measurements, actuators, sensors))
+    for form in (Disguise(), Disguise(actuators)):
+        regulator = Regulator(np.zeros(actuators), 1, np.ones(measurements), sensors=sensors)
+        for _ in range(4):
+            regulator.learn_from(*map(form.many, (y, u, x)))
+        outputs = [
+            regulator.step(form(y[t]), form(y[0]), form(x[t]), baseline=form(u[t]), applied=form(u[t - 1]))
+            for t in range(40)
+        ]
+        results.append([outputs, state(regulator)])
     np.testing.assert_equal(*results)
 
 

@@ -136,7 +136,9 @@ def test_a_user_with_no_home_gets_no_cache_in_the_working_directory(monkeypatch)
 def test_warmup_builds_everything_and_fails_if_it_cannot_write(monkeypatch, capsys):
     monkeypatch.setattr(cache, "build", lambda *build: (None, cache.file_name(*build)))
     assert main(["warmup"]) == 0
-    assert len(set(capsys.readouterr().out.split())) == 4
+    assert len(set(capsys.readouterr().out.split())) == 5
+    assert main(["warmup", "--regulator-only"]) == 0
+    assert capsys.readouterr().out.startswith("regulation-")
     monkeypatch.setattr(cache, "build", lambda *build: (None, None))
     assert main(["warmup"]) == 2
     assert "NUMBA_CACHE_DIR" in capsys.readouterr().err

@@ -12,8 +12,9 @@ import pytest
 from driving import OBS, state, trained
 from gymnasium.spaces import Box, Dict
 from numba import njit
+from oaktd_fast.core.regulator_view import RegulatorView
 
-from oaktd_fast import Agent, Config, ValueAgent, compiled
+from oaktd_fast import Agent, Config, Regulator, ValueAgent, compiled
 from oaktd_fast.spaces import values
 
 SMALL = Config(capacity=16)
@@ -48,12 +49,16 @@ KINDS = {
     "lists": (lambda: Agent(3, 3, SMALL), lambda obs: [[x] for x in obs]),  # which Python has to convert
     "dicts": (lambda: Agent(Dict(a=Box(-1, 1, (1,)), b=Box(-1, 1, (2,))), 3, SMALL), named),
     "values": (lambda: ValueAgent(3, SMALL, model=model, action_space=3), list),
+    "regulator": (lambda: Regulator(0, [1, 1], [2, 2, 2]), lambda obs: [[x] for x in obs]),
 }
 
 
 def life(agent, form, seed, steps):
     """The results of a seeded run of calls, one at a time."""
     rng = np.random.default_rng(seed)
+    if isinstance(agent, Regulator):
+        yield from (agent.step(form(obs), form(OBS)).tolist() for obs in rng.uniform(-0.1, 0.1, (steps, 3)))
+        return
     yield agent.start(form(OBS))
     for _ in range(steps):
         obs, later, mask = form(rng.uniform(-1, 1, 3)), form(rng.uniform(-1, 1, 3)), list(rng.permutation([0, 1, 1]))
@@ -66,6 +71,15 @@ def life(agent, form, seed, steps):
 
 
 def queries(agent, obs):
+    if isinstance(agent, Regulator):
+        view = RegulatorView(agent)
+        return [
+            lambda: agent.relevance,
+            agent.__repr__,
+            lambda: view.centers,
+            lambda: view.output,
+            lambda: view.trusted,
+        ]
     asked = [agent.q_values, agent.value, agent.novelty, agent.features, lambda obs: agent.act(obs, [1, 0, 0])]
     views = ["centers", "theta", "theta_bar", "w", "relevance"]
     return [*(lambda ask=ask: ask(obs) for ask in asked), *(lambda name=name: getattr(agent, name) for name in views)]
@@ -170,13 +184,17 @@ def short_blocks(monkeypatch):
     monkeypatch.setattr(values, "_BLOCK_NUMBERS", 100)
 
 
-@pytest.mark.parametrize("rows", [5, 25])
-def test_ctrl_c_at_any_line_leaves_all_of_a_log_learnt_or_none(short_blocks, rows):
-    agent, learnt, lines, log = trained(), trained(), [], log_of(rows)
-    before = state(agent)
-    between_lines(lambda: learnt.learn_from(*log, imitate=True), lambda: lines.append(0))
+@pytest.mark.parametrize(("rows", "regulates"), [(5, False), (25, False), (600, True)])
+def test_ctrl_c_at_any_line_leaves_all_of_a_log_learnt_or_none(short_blocks, rows, regulates):
+    agent, lines, log = Regulator(0, 2, [2, 2, 2]) if regulates else trained(), [], log_of(rows)
+
+    def learn(learner):
+        return learner.learn_from(*log[:2]) if regulates else learner.learn_from(*log, imitate=True)
+
+    before, learnt = state(agent), agent._twin()
+    between_lines(lambda: learn(learnt), lambda: lines.append(0))
     outcomes = set()
-    for line in [*np.random.default_rng(0).integers(len(lines), size=15), *range(len(lines) - 30, len(lines))]:
+    for line in [*np.random.default_rng(0).integers(len(lines), size=15), *range(len(lines) - 30, len(lines) + 1)]:
         left, twin = iter(range(line, -(10**6), -1)), agent._twin()
 
         def interrupt(left=left):
@@ -184,9 +202,9 @@ def test_ctrl_c_at_any_line_leaves_all_of_a_log_learnt_or_none(short_blocks, row
                 raise KeyboardInterrupt
 
         with contextlib.suppress(KeyboardInterrupt):
-            between_lines(lambda twin=twin: twin.learn_from(*log, imitate=True), interrupt)
+            between_lines(lambda twin=twin: learn(twin), interrupt)
         outcomes.add([before, state(learnt)].index(state(twin)))
-    assert outcomes == {0, 1} and not learnt.imitating
+    assert outcomes == {0, 1} and not getattr(learnt, "imitating", False)
 
 
 def test_a_long_log_is_learnt_as_a_short_one_is(monkeypatch):

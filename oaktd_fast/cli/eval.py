@@ -5,9 +5,8 @@ from typing import Annotated
 
 import tyro
 
-from oaktd_fast.agent import Agent
 from oaktd_fast.cli import tasks
-from oaktd_fast.cli.run_directory import find_checkpoint
+from oaktd_fast.cli.run_directory import find_checkpoint, load_agent
 from oaktd_fast.spaces import check_count
 
 
@@ -30,7 +29,7 @@ def run(
     """
     check_count("--seed", seed, 0)
     check_count("--episodes", 1 if episodes is None else episodes, 1)
-    agent = Agent.load(find_checkpoint(checkpoint))
+    agent = load_agent(find_checkpoint(checkpoint))
     with tasks.make_env(env_id, env_kwargs) as env:
         tasks.check_fit(agent, env, env_id)
         print(tasks.score(agent, env, episodes, seed))

@@ -2,21 +2,63 @@
 
 import dataclasses
 import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
 from oaktd_fast.cli.run_directory import find_checkpoint
 from oaktd_fast.core.learner import assemble
+from oaktd_fast.core.regulator_view import RegulatorView
 from oaktd_fast.core.view import AgentView
+from oaktd_fast.regulator import Regulator
 from oaktd_fast.storage.checkpoint import decode
 
-_SWITCHES = ("learning", "exploring", "imitating")
+Table = dict[str, Any]
+
+
+def _listed(numbers: Iterable[float], form: str = ".2f") -> str:
+    return " ".join(format(number, form) for number in numbers)
+
+
+def _switches(learner: Any, *names: str) -> str:
+    return ", ".join(f"{name} {'on' if getattr(learner, name, False) else 'off'}" for name in names)
+
+
+def _of_agent(agent: Any) -> tuple[Table, Table]:
+    view = AgentView(agent)
+    return {
+        "sensors": f"{view.observations.size}, from {json.dumps(view.observations.description)}",
+        "actions": f"{view.actions.count}, from {json.dumps(view.actions.description)}",
+        "steps": agent.steps,
+        "glitches": agent.glitches,
+        "centres": len(agent.centers),
+        "relevance": _listed(agent.relevance),
+        "switches": _switches(agent, "learning", "exploring", "imitating"),
+    }, dataclasses.asdict(agent.config)
+
+
+def _of_regulator(regulator: Regulator) -> tuple[Table, Table]:
+    view, names = RegulatorView(regulator), regulator.names
+    counts = {"measured": len(view.span), "applied": len(view.low), "sensors": view.plan.sensors}
+    signals = [name for kind, n in counts.items() for name in names.get(kind, [f"{kind}[{k}]" for k in range(n)])]
+    role = "yes" if view.trusted else "yes, and still probing" if regulator.in_charge else "no"
+    return {
+        "signals": ", ".join(f"{count} {kind}" for kind, count in counts.items()),
+        "in charge": role,
+        "evidence for each actuator (1 is enough)": _listed(view.evidence, ".3g"),
+        "output": _listed(view.output, ".6g"),
+        "steps": regulator.steps,
+        "glitches": regulator.glitches,
+        "centres": len(view.centers),
+        "relevance": ", ".join(f"{name} {share:.2f}" for name, share in zip(signals, view.relevance, strict=True)),
+        "switches": _switches(regulator, "learning"),
+    }, view.settings
 
 
 def run(checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")], /) -> None:
-    """Check a checkpoint and describe it. The output is also a settings file for `oaktd train --config`.
+    """Check a checkpoint and describe it. For an Agent, the output is also a settings file for `oaktd train --config`.
 
     Args:
         checkpoint: A checkpoint, or the --out directory of a run.
@@ -24,19 +66,10 @@ def run(checkpoint: Annotated[Path, tyro.conf.arg(metavar="CHECKPOINT")], /) -> 
     path = find_checkpoint(checkpoint)
     with open(path, "rb") as file:
         header, arrays = decode(file, str(path))
-    agent = assemble(header, arrays, str(path))
-    view = AgentView(agent)
-    facts = {
-        "agent": f"{header['agent']}, format version {header['version']}",
-        "sensors": f"{view.observations.size}, from {json.dumps(header['observation_space'])}",
-        "actions": f"{view.actions.count}, from {json.dumps(header['action_space'])}",
-        "steps": agent.steps,
-        "glitches": agent.glitches,
-        "centres": len(agent.centers),
-        "relevance": " ".join(f"{share:.2f}" for share in agent.relevance),
-        "switches": ", ".join(f"{name} {'on' if arrays[name] else 'off'}" for name in _SWITCHES),
-    }
+    learner = assemble(header, arrays, str(path))
+    facts, settings = _of_regulator(learner) if isinstance(learner, Regulator) else _of_agent(learner)
+    facts = {"agent": f"{header['agent']}, format version {header['version']}"} | facts
+    facts |= {f"names of {kind}": ", ".join(names) for kind, names in learner.names.items()}
     lines = [f"# {name}: {fact}" for name, fact in facts.items()]
-    settings = dataclasses.asdict(agent.config)
     lines += [f"{name} = {json.dumps(value)}" for name, value in settings.items() if value is not None]
     print("\n".join(lines) + "\n", end="")  # one write, so that `| head` does not break the pipe

@@ -8,6 +8,8 @@ import gymnasium
 import numpy as np
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.learner import Learner
+from oaktd_fast.regulator import Regulator
 from oaktd_fast.spaces import environment
 from oaktd_fast.storage.atomic import check_writable, write_atomically
 from oaktd_fast.support.extras import MissingExtra
@@ -22,6 +24,18 @@ Row = tuple[int, float, int]
 def find_checkpoint(path: Path) -> Path:
     """`path` itself, or the checkpoint in it if it is a run's directory."""
     return path / CHECKPOINT if path.is_dir() else path
+
+
+def load_agent(path: Path) -> Agent:
+    """For the commands that play an environment."""
+    learner = Learner.load(path)
+    if isinstance(learner, Agent):
+        return learner
+    needs = "setpoints" if isinstance(learner, Regulator) else "a model"
+    raise ValueError(
+        f"{path} holds a {type(learner).__name__}, which needs {needs} and so runs only from Python; "
+        "this command takes an Agent. `oaktd info` describes any checkpoint"
+    )
 
 
 class CurveRecorder(gymnasium.Wrapper[Any, Any, Any, Any]):

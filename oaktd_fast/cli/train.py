@@ -67,7 +67,7 @@ def run(
     if resume:
         if out is None or not (out / CHECKPOINT).exists():
             raise ValueError(f"--resume needs --out DIR, with the {CHECKPOINT} of an earlier run in it")
-        saved, rows = Agent.load(out / CHECKPOINT), run_directory.read_curve(out)
+        saved, rows = run_directory.load_agent(out / CHECKPOINT), run_directory.read_curve(out)
     elif out is not None and not overwrite:
         run_directory.check_unused(out)
     chosen = resolve(settings, config, None if saved is None else saved.config, {"memory": _MEMORY} if rehearse else {})
