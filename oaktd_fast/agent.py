@@ -11,6 +11,8 @@ from oaktd_fast.core.learner import Switch
 from oaktd_fast.kernels import requests as L
 from oaktd_fast.kernels.requests import MASKED, QUERY, STEP
 from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.machine.buffer import Plan
+from oaktd_fast.machine.shortcut import add_shortcut
 from oaktd_fast.spaces import as_flag, as_number, check_count
 
 _LONGEST_CALL = 100_000  # updates; Ctrl-C and other threads get their turn between calls
@@ -23,7 +25,7 @@ class Agent(Chooser, kind="Agent"):
     happens here. A call that raises ValueError leaves the agent as it was.
     """
 
-    __slots__ = ()
+    __slots__ = ("_shortcut",)
     _LOOKAHEAD = False
 
     imitating = Switch("While True, the agent also learns to prefer the actions that were applied.")
@@ -32,6 +34,10 @@ class Agent(Chooser, kind="Agent"):
         self, observation_space: Any, action_space: Any, config: Config | None = None, seed: int | None = 0
     ) -> None:
         super().__init__(observation_space, action_space, config, seed)
+
+    def _allocate(self, plan: Plan) -> None:
+        super()._allocate(plan)
+        self._shortcut = self._indexed and not plan.paper  # whose refusal may follow a change
 
     def start(self, obs: Any, *, mask: Any = None) -> Any:
         """Begin an episode, and return its first action. `mask` has 1 for each action allowed."""
@@ -131,3 +137,6 @@ class Agent(Chooser, kind="Agent"):
 
     def _chances(self, obs: Any) -> NDArray[np.float64]:
         return self._ask(("policy",), L.POLICY, obs)[1]["policy"][QUERY_SLOT]
+
+
+add_shortcut(Agent, "step", STEP)
