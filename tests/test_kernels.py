@@ -138,3 +138,16 @@ def test_ald_survives_near_duplicate_states():
 def test_a_step_leaves_the_floating_point_mode_as_it_was():
     Agent(2, 2).start(np.zeros(2))
     assert np.float64(1e-308) / 100 > 0
+
+
+def test_skipping_and_sorting_leave_few_blocks_and_change_no_value():
+    agent, rng = Agent(2, 2, Config(dtype="float64", radius=0.02)), np.random.default_rng(0)
+    agent.start(np.zeros(2))
+    for obs in rng.random((30_000, 2)):
+        agent.step(obs, obs[0])
+    fields, blocks = agent._buffer, []
+    for obs in rng.random((50, 2)):
+        values = agent.q_values(obs) / fields["reward_unit"] - fields["baseline"]
+        np.testing.assert_allclose(values, fields["theta_mean"] @ fields["phi"][2], atol=1e-9)
+        blocks.append(agent.features(obs).reshape(-1, 8).any(axis=1).mean())
+    assert np.mean(blocks) < 0.25  # unsorted, about half of the blocks are reached

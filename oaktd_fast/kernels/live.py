@@ -60,3 +60,11 @@ def weighted_sum(s: State, weights: Row, slot: int, first: int) -> float:
     for b in range(first, s.live_count[slot]):
         sums += load_narrow(weights, live[b]) * load_narrow(phi, live[b])
     return total(sums)
+
+
+@kernel
+def add_features(s: State, row: Row, slot: int, gain: float) -> None:
+    """row += gain phi."""
+    live, phi = s.live[slot], s.phi[slot]
+    for b in range(s.live_count[slot]):
+        store(row, live[b], load_narrow(row, live[b]) + gain * load_narrow(phi, live[b]))

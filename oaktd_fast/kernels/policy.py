@@ -41,10 +41,11 @@ def allowed(s: State, action: int) -> bool:
 @kernel
 def greedy(s: State) -> int:
     """The first of the allowed actions with the highest q."""
-    best = 0
-    for action in range(1, s.actions):
-        if allowed(s, action) and (s.q[action] > s.q[best] or not allowed(s, best)):
-            best = action
+    best, highest = -1, 0.0
+    for action in range(s.actions):
+        if allowed(s, action):
+            better = (s.q[action] > highest) | (best < 0)  # with no branch, which would often be guessed wrong
+            best, highest = action if better else best, s.q[action] if better else highest
     return best
 
 
@@ -57,7 +58,7 @@ def soften(s: State, slot: int, epsilon: float) -> None:
     for action in range(s.actions):
         policy[action] = 1.0 if action == best else 0.0
         if allowed(s, action):
-            if action != best and s.temperature > 0.0:
+            if s.temperature > 0.0:
                 policy[action] = math.exp(maximum((s.q[action] - s.q[best]) * coldness, -80.0))
             summed += policy[action]
             count += 1.0

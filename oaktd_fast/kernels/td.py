@@ -1,7 +1,7 @@
 """The fast timescale: values, and Q(lambda) on a state's value and its actions' advantages."""
 
 from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.live import first_center, weighted_sum
+from oaktd_fast.kernels.live import add_features, first_center, weighted_sum
 from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import scale, swap
@@ -11,6 +11,7 @@ from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import LANES, load, load_narrow, maximum, splat_narrow, store, total
 
 MAX_ERROR = 1e12  # in reward units; with bounded errors the weights cannot overflow
+LEAST_SCALE = 1e-4
 
 PART = Part(
     heads=setting("int", value=lambda plan: plan.actions),  # rows of weights
@@ -21,6 +22,7 @@ PART = Part(
     trace_cut=constant(0.175, scale=short_horizon, limits=(0, 1)),
     theta=state("real", "heads", "span"),
     trace=state("real", "heads", "span"),
+    trace_scale=state("wide", start=1, limits=(LEAST_SCALE / 2, 1)),  # the traces are `trace` times this
     q=scratch("wide", "actions"),
 )
 
@@ -88,7 +90,17 @@ def recall(s: State, action: int) -> tuple[float, float, float]:
         values += here * load_narrow(theta, i)
         visits += here * load_narrow(trace, i)
         squares += here * here
-    return total(values), total(visits), total(squares)
+    return total(values), s.trace_scale * total(visits), total(squares)
+
+
+@kernel
+def fade_traces(s: State, decay: float) -> None:
+    """One number takes the decay for all traces, until it is small."""
+    s.trace_scale *= decay
+    if s.trace_scale < LEAST_SCALE:
+        for head in range(s.heads):
+            scale(s.trace[head], s.trace_scale, s.fixed + s.n)
+        s.trace_scale = 1.0
 
 
 @kernel
@@ -98,14 +110,15 @@ def advantage_update(s: State, action: int, error: float, visits: float, norm2: 
     All actions share the first part. The second follows 1[b = action] - policy(b), which averages
     to 0, so that an error in the state's value does not leak into the choice between actions.
     """
-    phi, length = s.phi[s.slot], s.fixed + s.n
     decay, inverse = trace_decay(s, action), 1.0 / (norm2 + 1e-6)
     shared = maximum(1.0 - s.visit_cap * decay * visits, 0.0)
     step = fast_rate(s) * error
+    fade_traces(s, decay)
+    inverse, step = inverse / s.trace_scale, step * s.trace_scale
     for head in range(s.heads):
         gain = inverse * (shared + s.advantage * ((head == action) - s.policy[s.slot][head]))
+        add_features(s, s.trace[head], s.slot, gain)
+    for head in range(s.heads):
         theta, trace = s.theta[head], s.trace[head]
-        for i in range(0, length, LANES):
-            z = decay * load(trace, i) + gain * load(phi, i)
-            store(trace, i, z)
-            store(theta, i, load(theta, i) + step * z)
+        for i in range(0, s.fixed + s.n, LANES):
+            store(theta, i, load(theta, i) + step * load(trace, i))

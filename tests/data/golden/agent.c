@@ -16,9 +16,7 @@ typedef uint32_t real_bits;
 
 /* A sum is kept as LANES partial sums. That fixes the order of its additions, so that it vectorises
  * without -ffast-math. Rows are padded to whole groups of lanes. */
-#if defined(__AVX__)
-#define LANES 32
-#elif defined(__SSE2__) || defined(__aarch64__)
+#if defined(__SSE2__) || defined(__aarch64__)
 #define LANES 16
 #else
 #define LANES 1
@@ -34,6 +32,13 @@ typedef uint32_t real_bits;
 #define EACH_OF(l, n) for (int l = 0; l < n; l++)
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
+
+/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+#if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
+#define UNROLLED _Pragma("GCC unroll 8")
+#else
+#define UNROLLED
+#endif
 
 #if defined(__GNUC__)
 #define PRIMITIVE __attribute__((unused)) static inline /* not every rule needs each of them */
@@ -68,13 +73,17 @@ INTEGER_PRIMITIVES(int64_t, _long)
         name##_fold(folded, LANES / 4);                                                          \
         name##_fold(folded, LANES / 8);                                                          \
         name##_fold(folded, LANES / 16);                                                         \
-        name##_fold(folded, LANES / 32);                                                         \
         return folded[0];                                                                        \
     }
 PRIMITIVE real plus(real a, real b) { return a + b; }
 REDUCTION(total, plus)
 REDUCTION(least, minimum)
 REDUCTION(greatest, maximum)
+PRIMITIVE bool any_above(const real *lanes, real limit) {
+    int found = 0;
+    EACH_LANE(l) found |= lanes[l] > limit;
+    return found != 0;
+}
 
 /* 2^x for x <= 0, as 2^k 2^r. It is exactly 0 from -EXPONENT_BIAS down. */
 PRIMITIVE real power_of_two(real x) {
@@ -124,6 +133,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define BASELINE_TIME 5000.0f /* the window of the mean reward, in updates */
 #define BETA 0.732f
 #define BETA_TIME 60000.0f
+#define BOUNDLESS 1e+29f /* the reach of a plain softmax; in C, a vacant place must score lower still */
 #define CAPACITY 256
 #define ENDLESS 1e+30f /* stands for infinity */
 #define EPSILON 0.0607f
@@ -140,6 +150,8 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define IMITATION_RATE 0.5f
 #define KNOTS 16 /* features for each sensor: 15 hats and a line */
 #define LAM 0.88f
+#define LEAF 8 /* the order within this many centres does not matter */
+#define LEAST_SCALE 1e-04f
 #define LINE 4.0f /* the slope of the straight line, in heights of a hat */
 #define LOG2_E 1.442695f
 #define MARGIN 1.0f /* in mean TD errors, or in mean rewards if those are smaller */
@@ -165,6 +177,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define REWARD_LEAP 16.0f /* a reward is clipped to this many times the largest so far, and then is the largest */
 #define SENSORS 4
 #define SHARPNESS 1.6f
+#define SORT_PERIOD 16 /* steps between tries at one swap */
 #define STUCK 10000.0f /* ranges outside, beyond which a reading that never changes is taken for a failed sensor */
 #define TEMPERATURE 0.3f
 #define TERMINAL_LEAP 1024.0f /* likewise, for one that ends an episode */
@@ -214,6 +227,158 @@ static void additive_features(state *s, int32_t slot) {
     }
 }
 
+/* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
+
+/* Where the centres' blocks begin in a list. */
+static int32_t first_center(const state *s) {
+    (void)s;
+    return FIXED / LANES;
+}
+
+/* List the first `length` features, and no others. Return the number of blocks. */
+static int32_t list_all(state *s, int32_t slot, int32_t length) {
+    int32_t *live = s->live[slot];
+    int32_t count = 0;
+    for (int32_t i = 0; i < length; i += LANES) {
+        live[count] = i;
+        count += 1;
+    }
+    s->live_count[slot] = count;
+    return count;
+}
+
+/* Clear the centres' features, and list each block that has a score above `cut`. */
+static void list_live(state *s, int32_t slot, real cut) {
+    int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    real *a = s->attention[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        EACH_LANE(l) {
+            phi[live[b] + l] = 0.0f;
+            a[live[b] - FIXED + l] = 0.0f;
+        }
+    }
+    int32_t count = list_all(s, slot, FIXED);
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        live[count] = FIXED + i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = s->scores[i + l];
+        count += any_above(lanes, cut);
+    }
+    s->live_count[slot] = count;
+}
+
+/* weights . phi, over the listed blocks from `first` on. */
+static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t b = first; b < s->live_count[slot]; b++)
+        EACH_LANE(l) sums[l] += weights[live[b] + l] * phi[live[b] + l];
+    return total(sums);
+}
+
+/* row += gain phi. */
+static void add_features(const state *s, real *row, int32_t slot, real gain) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    for (int32_t b = 0; b < s->live_count[slot]; b++)
+        EACH_LANE(l) row[live[b] + l] = row[live[b] + l] + gain * phi[live[b] + l];
+}
+
+static void list_saved(state *s) {
+    for (int32_t slot = 0; slot < QUERY_SLOT; slot++) list_all(s, slot, FIXED + s->n);
+}
+
+/* ---- features: from a position to its features ---- */
+
+/* The one pass over all centres: scores = w . |point - centre|. Return the top score. */
+static real score_centers(state *s) {
+    real top[LANES];
+    EACH_LANE(l) top[l] = -ENDLESS;
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        real score[LANES];
+        EACH_LANE(l) score[l] = 0.0f - s->vacant[i + l];
+        UNROLLED for (int32_t k = 0; k < SENSORS; k++)
+            EACH_LANE(l) score[l] += s->slope[k] * magnitude(s->point[k] - s->centers[k][i + l]);
+        EACH_LANE(l) {
+            s->scores[i + l] = score[l];
+            top[l] = maximum(top[l], score[l]);
+        }
+    }
+    return greatest(top);
+}
+
+/* Find the centres within reach, and leave their squared distances in `phi`, and the least in `nearest`.
+ *
+ * Return the top score. */
+static real measure(state *s, int32_t slot) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->point[k] = s->position[slot][k];
+        s->metric[k] = s->relevance[k];
+    }
+    const real top = score_centers(s);
+    const real cut = top - s->attention_reach;
+    real nearest[LANES];
+    EACH_LANE(l) nearest[l] = ENDLESS;
+    list_live(s, slot, cut);
+    const int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
+        real distance2[LANES];
+        EACH_LANE(l) distance2[l] = s->vacant[i + l];
+        UNROLLED for (int32_t k = 0; k < SENSORS; k++) {
+            EACH_LANE(l) {
+                const real d = s->metric[k] * (s->point[k] - s->centers[k][i + l]);
+                distance2[l] += d * d;
+            }
+        }
+        EACH_LANE(l) {
+            phi[live[b] + l] = distance2[l];
+            /* A centre that merely shares a block does not count, so that the width of vectors does not matter. */
+            nearest[l] = minimum(nearest[l], distance2[l] + BOUNDLESS * exceeds(cut, s->scores[i + l]));
+        }
+    }
+    s->nearest = least(nearest);
+    return top;
+}
+
+/* a = softmax(scores), with its tail taken off, and phi = k a. `attention` holds a * attention_total. */
+static void attend(state *s, int32_t slot, real sigma, real top) {
+    const real falloff = -0.5f * LOG2_E / (sigma * sigma);
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    const int32_t *live = s->live[slot];
+    real *phi = s->phi[slot];
+    real *a = s->attention[slot];
+    real floor_[LANES];
+    EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b];
+        EACH_LANE(l) {
+            const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
+            a[i - FIXED + l] = weight;
+            phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
+            sums[l] += weight;
+        }
+    }
+    s->attention_total[slot] = maximum(total(sums), 0.5f); /* the top centre alone gives more */
+    const real share = 1.0f / s->attention_total[slot];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b];
+        EACH_LANE(l) phi[i + l] = share * phi[i + l];
+    }
+}
+
+/* Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines. */
+static void attentive_features(state *s, int32_t slot) {
+    const real slope = -LOG2_E * SHARPNESS / s->radius;
+    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = slope * s->relevance[k];
+    attend(s, slot, WIDTH * s->radius, measure(s, slot));
+}
+
 /* ---- rows: arithmetic on padded rows ---- */
 
 static inline void scale(real *y, real factor, int32_t length) {
@@ -233,77 +398,15 @@ static inline void blend(real *y, real keep, real gain, const real *x, int32_t l
     for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = keep * y[i + l] + gain * x[i + l];
 }
 
+static inline void swap(real *row, int32_t i, int32_t j) {
+    const real kept = row[i];
+    row[i] = row[j];
+    row[j] = kept;
+}
+
 /* Copy exactly `length` numbers, so these rows need no padding. */
 static inline void copy(real *target, const real *source_, int32_t length) {
     for (int32_t k = 0; k < length; k++) target[k] = source_[k];
-}
-
-/* ---- features: from a position to its features ---- */
-
-/* One pass over the centres: squared distances go to `phi`, and scores in base 2 to `attention`.
- *
- * Return the top score, and leave the least squared distance in `nearest`. */
-static real measure(state *s, int32_t slot) {
-    for (int32_t k = 0; k < SENSORS; k++) {
-        s->metric[k] = s->relevance[k];
-        s->point[k] = s->relevance[k] * s->position[slot][k];
-    }
-    real *scores = s->attention[slot];
-    real *phi = s->phi[slot] + FIXED;
-    real nearest[LANES];
-    real top[LANES];
-    EACH_LANE(l) {
-        nearest[l] = ENDLESS;
-        top[l] = -ENDLESS;
-    }
-    for (int32_t i = 0; i < s->n; i += LANES) {
-        real distance2[LANES];
-        real score[LANES];
-        EACH_LANE(l) {
-            distance2[l] = s->vacant[i + l];
-            score[l] = 0.0f - distance2[l];
-        }
-        for (int32_t k = 0; k < SENSORS; k++) {
-            EACH_LANE(l) {
-                const real d = s->point[k] - s->metric[k] * s->centers[k][i + l];
-                score[l] += s->slope[k] * magnitude(d);
-                distance2[l] += d * d;
-            }
-        }
-        EACH_LANE(l) {
-            phi[i + l] = distance2[l];
-            scores[i + l] = score[l];
-            nearest[l] = minimum(nearest[l], distance2[l]);
-            top[l] = maximum(top[l], score[l]);
-        }
-    }
-    s->nearest = least(nearest);
-    return greatest(top);
-}
-
-/* a = softmax(scores) and phi = k a, over what `measure` left. `attention` holds a * attention_total. */
-static void attend(state *s, int32_t slot, real sigma, real top) {
-    real *a = s->attention[slot];
-    real *phi = s->phi[slot] + FIXED;
-    const real falloff = -0.5f * LOG2_E / (sigma * sigma);
-    real sums[LANES];
-    EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
-        EACH_LANE(l) {
-            const real weight = power_of_two(a[i + l] - top);
-            a[i + l] = weight;
-            phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
-            sums[l] += weight;
-        }
-    }
-    s->attention_total[slot] = maximum(total(sums), 1.0f);
-    scale(phi, 1.0f / s->attention_total[slot], s->n);
-}
-
-/* Both the kernel and attention are measured in spacings, so they sharpen as the dictionary refines. */
-static void attentive_features(state *s, int32_t slot) {
-    for (int32_t k = 0; k < SENSORS; k++) s->slope[k] = LOG2_E * (-SHARPNESS / s->radius);
-    attend(s, slot, WIDTH * s->radius, measure(s, slot));
 }
 
 /* ---- averaging: the running mean of the fast weights, which queries answer from ---- */
@@ -326,7 +429,11 @@ static void average_weights(state *s) {
 
 static void inherit_means(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t head = 0; head < HEADS; head++)
-        s->theta_mean[head][FIXED + j] = dot(s->theta_mean[head] + FIXED, s->phi[slot] + FIXED, known);
+        s->theta_mean[head][FIXED + j] = known ? weighted_sum(s, s->theta_mean[head], slot, first_center(s)) : 0.0f;
+}
+
+static void swap_means(state *s, int32_t i, int32_t j) {
+    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_mean[head], FIXED + i, FIXED + j);
 }
 
 /* ---- rehearsal: learning again from the memory ---- */
@@ -371,7 +478,7 @@ static void clear_traces(state *s) {
 
 /* q = weights . phi, for every head. */
 static void evaluate(state *s, real (*weights)[320], int32_t slot) {
-    for (int32_t head = 0; head < HEADS; head++) s->q[head] = dot(weights[head], s->phi[slot], FIXED + s->n);
+    for (int32_t head = 0; head < HEADS; head++) s->q[head] = weighted_sum(s, weights[head], slot, 0);
 }
 
 static void rescale_values(state *s, real factor) {
@@ -380,7 +487,10 @@ static void rescale_values(state *s, real factor) {
 
 /* The products of the last state's features with the action's weights, its trace, and themselves. */
 static void recall(const state *s, int32_t action, real *value_out, real *visits_out, real *norm2_out) {
+    const int32_t *live = s->live[s->slot];
     const real *phi = s->phi[s->slot];
+    const real *theta = s->theta[action];
+    const real *trace = s->trace[action];
     real values[LANES];
     real visits[LANES];
     real squares[LANES];
@@ -389,16 +499,17 @@ static void recall(const state *s, int32_t action, real *value_out, real *visits
         visits[l] = 0.0f;
         squares[l] = 0.0f;
     }
-    for (int32_t i = 0; i < FIXED + s->n; i += LANES) {
+    for (int32_t b = 0; b < s->live_count[s->slot]; b++) {
+        const int32_t i = live[b];
         EACH_LANE(l) {
             const real here = phi[i + l];
-            values[l] += here * s->theta[action][i + l];
-            visits[l] += here * s->trace[action][i + l];
+            values[l] += here * theta[i + l];
+            visits[l] += here * trace[i + l];
             squares[l] += here * here;
         }
     }
     *value_out = total(values);
-    *visits_out = total(visits);
+    *visits_out = s->trace_scale * total(visits);
     *norm2_out = total(squares);
 }
 
@@ -411,35 +522,50 @@ static real trace_decay(const state *s, int32_t action) {
     return GAMMA * LAM * (1.0f - TRACE_CUT * surprise);
 }
 
+/* One number takes the decay for all traces, until it is small. */
+static void fade_traces(state *s, real decay) {
+    s->trace_scale *= decay;
+    if (s->trace_scale < LEAST_SCALE) {
+        for (int32_t head = 0; head < HEADS; head++) scale(s->trace[head], s->trace_scale, FIXED + s->n);
+        s->trace_scale = 1.0f;
+    }
+}
+
 /* Q(lambda) with the step split in two: a state's value, and its actions' advantages.
  *
  * All actions share the first part. The second follows 1[b = action] - policy(b), which averages
  * to 0, so that an error in the state's value does not leak into the choice between actions. */
 static void advantage_update(state *s, int32_t action, real error, real visits, real norm2) {
-    const real *phi = s->phi[s->slot];
-    const int32_t length = FIXED + s->n;
     const real decay = trace_decay(s, action);
-    const real inverse = 1.0f / (norm2 + 1e-06f);
+    real inverse = 1.0f / (norm2 + 1e-06f);
     const real shared = maximum(1.0f - VISIT_CAP * decay * visits, 0.0f);
-    const real step = fast_rate(s) * error;
+    real step = fast_rate(s) * error;
+    fade_traces(s, decay);
+    inverse = inverse / s->trace_scale;
+    step = step * s->trace_scale;
     for (int32_t head = 0; head < HEADS; head++) {
         const real gain = inverse * (shared + ADVANTAGE * ((real)(head == action) - s->policy[s->slot][head]));
+        add_features(s, s->trace[head], s->slot, gain);
+    }
+    for (int32_t head = 0; head < HEADS; head++) {
         real *theta = s->theta[head];
-        real *trace = s->trace[head];
-        for (int32_t i = 0; i < length; i += LANES) {
-            EACH_LANE(l) {
-                const real z = decay * trace[i + l] + gain * phi[i + l];
-                trace[i + l] = z;
-                theta[i + l] = theta[i + l] + step * z;
-            }
-        }
+        const real *trace = s->trace[head];
+        for (int32_t i = 0; i < FIXED + s->n; i += LANES)
+            EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
     }
 }
 
 static void inherit_values(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t head = 0; head < HEADS; head++) {
-        s->theta[head][FIXED + j] = dot(s->theta[head] + FIXED, s->phi[slot] + FIXED, known);
+        s->theta[head][FIXED + j] = known ? weighted_sum(s, s->theta[head], slot, first_center(s)) : 0.0f;
         s->trace[head][FIXED + j] = 0.0f;
+    }
+}
+
+static void swap_values(state *s, int32_t i, int32_t j) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        swap(s->theta[head], FIXED + i, FIXED + j);
+        swap(s->trace[head], FIXED + i, FIXED + j);
     }
 }
 
@@ -450,71 +576,62 @@ static void rescale_slow_values(state *s, real factor) {
     s->gradient_power = 0.0f;
 }
 
-/* The slow values of the last state and the next, and the sum of both states' squared features. */
-static void slow_values(const state *s, int32_t head, int32_t next_head, real *value_out, real *next_value_out, real *norm2_out) {
-    const real *phi = s->phi[s->slot] + FIXED;
-    const real *next_phi = s->phi[1 - s->slot] + FIXED;
+/* The slow value of the state in `slot`, and the sum of its squared features. */
+static void slow_value(const state *s, int32_t head, int32_t slot, real *value_out, real *squares_out) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const real *weights = s->theta_bar[head];
     real values[LANES];
-    real next_values[LANES];
     real squares[LANES];
     EACH_LANE(l) {
         values[l] = 0.0f;
-        next_values[l] = 0.0f;
         squares[l] = 0.0f;
     }
-    for (int32_t i = 0; i < s->n; i += LANES) {
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
         EACH_LANE(l) {
-            const real here = phi[i + l];
-            const real there = next_phi[i + l];
-            values[l] += s->theta_bar[head][i + l] * here;
-            next_values[l] += s->theta_bar[next_head][i + l] * there;
-            squares[l] += here * here + there * there;
+            const real here = phi[live[b] + l];
+            values[l] += weights[live[b] - FIXED + l] * here;
+            squares[l] += here * here;
         }
     }
     *value_out = total(values);
-    *next_value_out = total(next_values);
-    *norm2_out = total(squares);
+    *squares_out = total(squares);
 }
 
-/* theta_bar += step (phi - g phi'). The same pass leaves theta_bar_i phi_i - V a_i in `pull`. */
-static void descend(state *s, int32_t head, int32_t next_head, real value, real next_value, real g, real step) {
-    const int32_t old = s->slot;
-    const int32_t new = 1 - s->slot;
-    const real *phi = s->phi[old] + FIXED;
-    const real *next_phi = s->phi[new] + FIXED;
-    real *weights = s->theta_bar[head];
-    real *next_weights = s->theta_bar[next_head];
-    value = value / s->attention_total[old];
-    next_value = g * (next_value / s->attention_total[new]);
-    for (int32_t i = 0; i < ((s->n + LANES - 1) & -LANES); i += LANES) {
-        EACH_LANE(l) {
-            const real here = phi[i + l];
-            const real there = g * next_phi[i + l];
-            const real weight = weights[i + l];
-            s->pull[0][i + l] = weight * here - value * s->attention[old][i + l];
-            s->pull[1][i + l] = next_weights[i + l] * there - next_value * s->attention[new][i + l];
-            weights[i + l] = weight + step * here;
-            next_weights[i + l] = next_weights[i + l] - step * there;
-        }
+/* gradient += factor grad V, in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i. */
+static void add_gradient(state *s, int32_t head, int32_t slot, real value, real factor) {
+    if (s->attention_total[slot] <= 1.0f) { /* one centre has it all, and the sum would be rounding alone */
+        return;
     }
-}
-
-/* grad V(s) - g grad V(s'), in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i. */
-static void attention_gradient(state *s) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const real *a = s->attention[slot];
+    const real *weights = s->theta_bar[head];
+    real *pull = s->scores; /* the scores are done with */
+    const int32_t first = first_center(s);
+    value /= s->attention_total[slot];
+    for (int32_t b = first; b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
+        EACH_LANE(l) pull[i + l] = weights[i + l] * phi[live[b] + l] - value * a[i + l];
+    }
     for (int32_t k = 0; k < SENSORS; k++) {
-        const real x = s->position[s->slot][k];
-        const real next_x = s->position[1 - s->slot][k];
+        const real x = s->position[slot][k];
+        const real *centers = s->centers[k];
         real sums[LANES];
         EACH_LANE(l) sums[l] = 0.0f;
-        for (int32_t i = 0; i < s->n; i += LANES) {
-            EACH_LANE(l) {
-                const real center = s->centers[k][i + l];
-                sums[l] += s->pull[0][i + l] * magnitude(x - center);
-                sums[l] -= s->pull[1][i + l] * magnitude(next_x - center);
-            }
+        for (int32_t b = first; b < s->live_count[slot]; b++) {
+            const int32_t i = live[b] - FIXED;
+            EACH_LANE(l) sums[l] += pull[i + l] * magnitude(x - centers[i + l]);
         }
-        s->gradient[k] = total(sums);
+        s->gradient[k] += factor * total(sums);
     }
+}
+
+/* grad V(s) - g grad V(s'). */
+static void attention_gradient(state *s, int32_t head, int32_t next_head, real value, real next_value, real g) {
+    for (int32_t k = 0; k < SENSORS; k++) s->gradient[k] = 0.0f;
+    add_gradient(s, head, s->slot, value, 1.0f);
+    add_gradient(s, next_head, 1 - s->slot, next_value, -g);
 }
 
 /* 1 over the running RMS of the gradient, which makes a slow step blind to the rewards' scale. */
@@ -545,6 +662,17 @@ static void move_relevance(state *s, real error, real rate) {
     for (int32_t k = 0; k < SENSORS; k++) s->relevance[k] *= inverse_mean;
 }
 
+/* theta_bar += step phi. */
+static void descend(state *s, int32_t head, int32_t slot, real step) {
+    const int32_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    real *weights = s->theta_bar[head];
+    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
+        EACH_LANE(l) weights[i + l] = weights[i + l] + step * phi[live[b] + l];
+    }
+}
+
 /* Put the slow weights back in their ball, beside parameters whose squares sum to `others`. Return the factor. */
 static real project(state *s, real others) {
     real squares = others;
@@ -562,18 +690,22 @@ static real project(state *s, real others) {
 /* Descend the squared TD error of the slow values, in theta_bar and in the relevance of sensors. */
 static void slow_update(state *s, int32_t head, int32_t next_head, real reward, real discount, real rho) {
     real value;
+    real squares;
+    slow_value(s, head, s->slot, &value, &squares);
     real next_value;
-    real norm2;
-    slow_values(s, head, next_head, &value, &next_value, &norm2);
+    real next_squares;
+    slow_value(s, next_head, 1 - s->slot, &next_value, &next_squares);
     const real error = rho * (reward + discount * next_value - value);
+    const real norm2 = squares + next_squares;
     const real faded = slow_fade(s);
     const real g = discount * RESIDUAL;
     const real step = ALPHA * faded * error / (norm2 + 1e-06f);
-    descend(s, head, next_head, value, next_value, g, step);
     if (s->n > 1) { /* one centre has no gradient */
-        attention_gradient(s);
+        attention_gradient(s, head, next_head, value, next_value, g);
         move_relevance(s, error, ATTENTION_RATE * faded);
     }
+    descend(s, head, s->slot, step);
+    descend(s, next_head, 1 - s->slot, -g * step);
     /* By the triangle inequality, so the norm itself is seldom needed. Relevance has bounds of its own. */
     s->slow_norm += magnitude(step) * (1.0f + norm2);
     if (s->slow_norm > PROJECTION) project(s, 0.0f);
@@ -581,15 +713,28 @@ static void slow_update(state *s, int32_t head, int32_t next_head, real reward, 
 
 static void inherit_slow_values(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t head = 0; head < HEADS; head++) {
-        s->theta_bar[head][j] = dot(s->theta_bar[head], s->phi[slot] + FIXED, known);
+        real value;
+        real _;
+        slow_value(s, head, slot, &value, &_);
+        s->theta_bar[head][j] = known ? value : 0.0f;
         s->slow_norm += magnitude(s->theta_bar[head][j]);
+        (void)_;
     }
+}
+
+static void swap_slow_values(state *s, int32_t i, int32_t j) {
+    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_bar[head], i, j);
 }
 
 /* ---- dictionary: the dictionary ---- */
 
 static void shift_centers(state *s, int32_t k, real factor, real shift) {
     for (int32_t i = 0; i < s->n; i++) s->centers[k][i] = factor * s->centers[k][i] + shift;
+}
+
+/* MNC is a threshold on the distance to the nearest centre, which `encode` has found. */
+static bool is_novel(const state *s) {
+    return s->nearest > s->radius * s->radius;
 }
 
 /* Find centre j's squared distance to its nearest neighbour, in O(nm). */
@@ -600,7 +745,7 @@ static void refresh_spacing(state *s, int32_t j) {
     for (int32_t i = 0; i < s->n; i += LANES) {
         real distance2[LANES];
         EACH_LANE(l) distance2[l] = s->vacant[i + l];
-        for (int32_t k = 0; k < SENSORS; k++) {
+        UNROLLED for (int32_t k = 0; k < SENSORS; k++) {
             EACH_LANE(l) {
                 const real d = s->relevance[k] * (s->centers[k][j] - s->centers[k][i + l]);
                 distance2[l] += d * d;
@@ -617,12 +762,9 @@ static void upkeep(state *s) {
     const real lowest = MIN_RADIUS * (1.0f + RADIUS_BOOST * fade(s, RADIUS_TIME));
     /* As a difference, since float32 would round 1 - radius_relax coarsely. */
     s->radius = maximum(s->radius - s->radius * RADIUS_RELAX, lowest);
-    if (s->n && s->steps % REFRESH_PERIOD == 0) refresh_spacing(s, (int32_t)(s->steps / REFRESH_PERIOD % s->n));
-}
-
-/* MNC is a threshold on the distance to the nearest centre, which `encode` has found. */
-static bool is_novel(const state *s) {
-    return s->nearest > s->radius * s->radius;
+    if (s->n && s->steps % REFRESH_PERIOD == 2 && !is_novel(s)) { /* a novel state brings work enough */
+        refresh_spacing(s, (int32_t)(s->steps / REFRESH_PERIOD % s->n));
+    }
 }
 
 /* The first of the centres with the smallest spacing. */
@@ -654,7 +796,8 @@ static void place(state *s, int32_t j, int32_t slot, int32_t known) {
     placed(s, j, slot, known);
     for (int32_t k = 0; k < SENSORS; k++) s->centers[k][j] = s->position[slot][k];
     s->n += j == s->n;
-    refresh_spacing(s, j);
+    s->vacant[j] = 0.0f;
+    s->spacing[j] = minimum(s->nearest, FAR);
 }
 
 /* Find a place for the novel position in `slot`, if one is free or redundant. Return whether one was. */
@@ -669,6 +812,11 @@ static bool admit(state *s, int32_t slot, int32_t known) {
     }
     place(s, j, slot, known);
     return true;
+}
+
+static void swap_centers(state *s, int32_t i, int32_t j) {
+    swap(s->spacing, i, j);
+    for (int32_t k = 0; k < SENSORS; k++) swap(s->centers[k], i, j);
 }
 
 static void mark_centers(state *s) {
@@ -778,6 +926,56 @@ static void imitate(state *s, int32_t slot, int32_t action) {
     blend(s->theta[rival], 1.0f, -step, phi, length);
 }
 
+/* ---- order: keeping near centres side by side in memory, so that a state's attention falls on few blocks ---- */
+
+/* The sensor along which runs are widest, once they have been halved `depth` times. */
+static int32_t axis_at(state *s, int32_t depth) {
+    for (int32_t k = 0; k < SENSORS; k++) s->extent[k] = s->relevance[k];
+    int32_t axis = 0;
+    for (int32_t _ = 0; _ < depth + 1; _++) {
+        axis = 0;
+        for (int32_t k = 0; k < SENSORS; k++) {
+            if (s->extent[k] > s->extent[axis]) axis = k;
+        }
+        s->extent[axis] *= 0.5f;
+    }
+    return axis;
+}
+
+/* Centres i and j change places, with all that was learnt about them. */
+static void swapped(state *s, int32_t i, int32_t j) {
+    swap_centers(s, i, j);
+    swap_values(s, i, j);
+    swap_means(s, i, j);
+    swap_slow_values(s, i, j);
+}
+
+/* Now and then take the next run, and swap the two centres that lie furthest in each other's half.
+ *
+ * Return whether that has changed the features in `slot`. */
+static bool sort_centers(state *s, int32_t slot) {
+    if (s->steps % SORT_PERIOD != 0 || s->n <= LEAF) return false;
+    int32_t levels = 1;
+    while ((int32_t)LEAF << levels < s->n) levels += 1;
+    const int64_t turn = (s->steps / SORT_PERIOD) & 16777215;
+    const int64_t depth = modulo_long(turn, levels);
+    const int64_t half = (int64_t)LEAF << (levels - 1 - depth);
+    const int64_t start = (floored_long(turn, levels) & (((int64_t)1 << depth) - 1)) * 2 * half;
+    const real *row = s->centers[axis_at(s, (int32_t)depth)];
+    int64_t left = start;
+    int64_t right = start + half;
+    if (right >= s->n) return false;
+    for (int64_t i = start; i < start + half; i++) {
+        if (row[i] > row[left]) left = i;
+    }
+    for (int64_t i = start + half; i < lesser_long(start + 2 * half, s->n); i++) {
+        if (row[i] < row[right]) right = i;
+    }
+    if (row[left] <= row[right]) return false;
+    swapped(s, (int32_t)left, (int32_t)right);
+    return s->attention[slot][left] + s->attention[slot][right] > 0.0f;
+}
+
 /* ---- rng: random numbers from SplitMix64, whose whole state is one word of the learner ---- */
 
 /* Scramble an unsigned 64-bit number. */
@@ -805,9 +1003,14 @@ static bool allowed(const state *s, int32_t action) {
 
 /* The first of the allowed actions with the highest q. */
 static int32_t greedy(const state *s) {
-    int32_t best = 0;
-    for (int32_t action = 1; action < ACTIONS; action++) {
-        if (allowed(s, action) && (s->q[action] > s->q[best] || !allowed(s, best))) best = action;
+    int32_t best = -1;
+    real highest = 0.0f;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (allowed(s, action)) {
+            const bool better = (s->q[action] > highest) | (best < 0); /* with no branch, which would often be guessed wrong */
+            best = better ? action : best;
+            highest = better ? s->q[action] : highest;
+        }
     }
     return best;
 }
@@ -826,7 +1029,7 @@ static void soften(state *s, int32_t slot, real epsilon) {
     for (int32_t action = 0; action < ACTIONS; action++) {
         policy[action] = action == best ? 1.0f : 0.0f;
         if (allowed(s, action)) {
-            if (action != best) policy[action] = expf(maximum((s->q[action] - s->q[best]) * coldness, -80.0f));
+            policy[action] = expf(maximum((s->q[action] - s->q[best]) * coldness, -80.0f));
             summed += policy[action];
             count += 1.0f;
         }
@@ -931,6 +1134,14 @@ static void track_baseline(state *s, real reward, real discount) {
     s->baseline = maximum(s->mean_reward, 0.0f) / maximum(s->mean_stop, 0.001f);
 }
 
+/* ---- boundary: the one compiled entry point of a rule, and its reading of Python objects ---- */
+
+/* Saved state has been put into a new buffer, and the derived fields must follow it. */
+static void restored(state *s) {
+    mark_centers(s);
+    list_saved(s);
+}
+
 /* ---- default: agent's default rule, from one transition to the next action ---- */
 
 static void encode_position(state *s, int32_t slot) {
@@ -970,7 +1181,7 @@ static void learn(state *s, const real *reading, int32_t action, real reward, bo
 }
 
 static bool offer_position(state *s, int32_t slot) {
-    return is_novel(s) && admit(s, slot, s->n);
+    return is_novel(s) ? admit(s, slot, s->n) : sort_centers(s, slot);
 }
 
 /* The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing. */
@@ -1084,7 +1295,7 @@ static const real trained_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
 /* Set what follows from the saved state, in a struct that was all zeros before it was filled. */
 static void complete(state *s) {
     for (int32_t i = 0; i < 256; i++) s->vacant[i] = 1e+30f;
-    mark_centers(s);
+    restored(s);
     s->magic = READY;
 }
 
@@ -1099,7 +1310,9 @@ void agent_init(state *s) {
     s->action = -1;
     s->reward_unit = 1.0f;
     s->radius = 0.0530728f;
+    s->attention_reach = 7.0f;
     LOAD(attention_total);
+    s->trace_scale = 1.0f;
     LOAD(relevance);
     s->learning = true;
     s->exploring = true;
@@ -1214,47 +1427,47 @@ int agent_end(agent_agent *s, const real *obs, real reward, bool terminated, con
 
 /* The signature, the format's version, the two lengths, and the controller's description, compressed. */
 static const uint8_t preamble[] = {
-    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 215, 102, 0, 0, 71, 6, 0, 0, 219, 28, 82, 40, 193, 215, 142, 231, 120,
-    218, 157, 86, 193, 110, 227, 56, 12, 253, 23, 157, 189, 133, 237, 196, 73, 155, 219, 124, 71, 49, 48, 24, 155, 177,
-    181, 35, 75, 130, 36, 39, 13, 138, 254, 251, 146, 178, 146, 200, 221, 44, 102, 49, 189, 52, 122, 18, 169, 71, 242,
-    145, 242, 167, 176, 14, 79, 242, 67, 28, 4, 12, 168, 131, 40, 210, 255, 131, 248, 145, 214, 157, 209, 39, 57, 136,
-    195, 167, 232, 192, 66, 39, 195, 85, 28, 234, 102, 87, 136, 1, 166, 9, 196, 161, 124, 121, 123, 163, 213, 132, 147,
-    113, 180, 85, 22, 162, 15, 87, 139, 228, 225, 164, 12, 132, 77, 77, 62, 78, 8, 97, 118, 232, 249, 154, 16, 200, 175,
-    52, 154, 224, 94, 118, 252, 11, 216, 78, 76, 186, 35, 200, 205, 138, 77, 161, 7, 27, 228, 25, 9, 153, 109, 15, 129,
-    177, 208, 51, 187, 104, 209, 42, 60, 163, 34, 119, 155, 66, 40, 152, 152, 196, 235, 107, 33, 142, 24, 34, 161, 253,
-    166, 166, 147, 202, 142, 105, 85, 8, 180, 94, 42, 186, 147, 150, 229, 174, 220, 23, 20, 182, 249, 27, 163, 47, 113,
-    168, 202, 244, 247, 66, 228, 29, 244, 114, 246, 241, 224, 150, 15, 250, 17, 156, 213, 232, 9, 170, 94, 40, 206, 139,
-    236, 195, 40, 14, 122, 86, 170, 120, 4, 211, 186, 200, 145, 140, 202, 146, 14, 65, 223, 203, 72, 159, 145, 166, 41,
-    68, 192, 201, 162, 139, 73, 96, 140, 24, 193, 153, 214, 131, 212, 195, 194, 233, 109, 75, 41, 156, 107, 190, 132,
-    179, 217, 59, 99, 205, 28, 226, 30, 197, 162, 231, 100, 21, 164, 34, 19, 230, 178, 139, 11, 78, 233, 235, 242, 171,
-    189, 160, 28, 198, 64, 192, 182, 100, 23, 157, 113, 110, 137, 48, 145, 171, 94, 202, 175, 66, 152, 163, 71, 119,
-    134, 136, 123, 170, 39, 114, 101, 83, 193, 142, 230, 67, 196, 136, 121, 245, 190, 253, 249, 117, 207, 247, 247, 147,
-    189, 244, 157, 195, 192, 245, 209, 177, 10, 62, 128, 99, 186, 95, 81, 48, 180, 210, 204, 228, 83, 76, 28, 115, 212,
-    76, 213, 220, 82, 204, 101, 106, 131, 156, 200, 209, 238, 134, 197, 106, 37, 176, 105, 170, 132, 166, 178, 37, 252,
-    117, 191, 2, 73, 94, 198, 197, 12, 85, 21, 229, 232, 8, 30, 41, 57, 120, 115, 178, 170, 103, 123, 52, 198, 199, 116,
-    110, 202, 237, 29, 124, 122, 114, 112, 230, 194, 21, 142, 181, 108, 88, 86, 105, 195, 161, 130, 15, 78, 99, 83, 227,
-    95, 37, 21, 213, 97, 63, 235, 30, 116, 119, 141, 50, 171, 247, 79, 10, 63, 66, 104, 189, 50, 156, 180, 29, 203, 135,
-    25, 82, 133, 248, 190, 164, 164, 93, 12, 191, 63, 83, 198, 168, 245, 22, 225, 213, 20, 207, 89, 122, 25, 90, 234,
-    57, 134, 118, 123, 174, 183, 163, 34, 180, 221, 34, 139, 106, 223, 100, 34, 106, 149, 156, 100, 96, 89, 108, 82, 48,
-    232, 101, 63, 131, 138, 198, 145, 43, 181, 12, 81, 197, 44, 109, 117, 14, 91, 18, 244, 18, 244, 126, 187, 201, 55,
-    72, 91, 241, 66, 58, 61, 129, 163, 203, 162, 146, 10, 193, 23, 194, 74, 251, 79, 117, 142, 206, 25, 247, 104, 143,
-    138, 243, 137, 52, 44, 142, 72, 233, 139, 227, 194, 130, 15, 173, 113, 146, 92, 71, 201, 172, 198, 199, 110, 155,
-    41, 178, 44, 182, 63, 41, 49, 160, 102, 214, 253, 59, 235, 51, 26, 59, 164, 10, 197, 182, 248, 51, 235, 11, 184,
-    254, 119, 198, 79, 77, 151, 238, 88, 153, 74, 253, 127, 12, 79, 10, 134, 63, 48, 59, 194, 111, 46, 43, 170, 239,
-    118, 14, 71, 4, 231, 65, 61, 106, 176, 207, 209, 149, 242, 170, 250, 190, 149, 138, 211, 205, 206, 71, 185, 240,
-    104, 230, 185, 123, 10, 11, 14, 206, 201, 120, 38, 78, 21, 170, 128, 90, 77, 124, 218, 134, 107, 228, 170, 200, 155,
-    142, 115, 238, 157, 249, 10, 34, 72, 13, 17, 178, 229, 69, 170, 62, 91, 118, 35, 80, 147, 228, 136, 202, 138, 204,
-    48, 117, 14, 77, 30, 174, 38, 164, 17, 126, 63, 154, 230, 213, 211, 195, 110, 77, 34, 208, 32, 201, 214, 131, 146,
-    161, 27, 209, 175, 142, 56, 249, 107, 65, 22, 47, 13, 131, 179, 183, 52, 87, 215, 224, 77, 129, 173, 71, 204, 233,
-    40, 115, 89, 115, 24, 105, 70, 175, 145, 73, 246, 61, 191, 121, 57, 38, 53, 53, 182, 71, 30, 187, 122, 189, 99, 13,
-    77, 133, 20, 242, 130, 214, 75, 108, 139, 136, 191, 223, 191, 192, 237, 172, 229, 131, 240, 3, 182, 8, 191, 114, 56,
-    160, 155, 164, 38, 81, 124, 15, 156, 105, 34, 232, 212, 42, 255, 130, 125, 48, 54, 7, 111, 163, 56, 199, 86, 172,
-    210, 27, 251, 216, 237, 232, 25, 165, 136, 25, 138, 82, 42, 182, 5, 125, 99, 112, 182, 249, 147, 99, 169, 219, 178,
-    177, 192, 118, 148, 25, 84, 108, 106, 238, 151, 199, 167, 69, 182, 181, 156, 127, 60, 212, 193, 4, 150, 234, 61,
-    123, 28, 246, 24, 191, 27, 110, 54, 155, 228, 46, 142, 219, 39, 48, 159, 110, 57, 238, 255, 218, 59, 130, 203, 183,
-    22, 6, 247, 129, 186, 174, 231, 192, 185, 32, 106, 173, 53, 23, 116, 121, 74, 168, 73, 46, 173, 54, 110, 202, 193,
-    52, 116, 87, 66, 198, 15, 171, 104, 124, 174, 176, 88, 150, 56, 122, 115, 107, 107, 148, 228, 199, 234, 33, 157, 13,
-    75, 210, 172, 219, 143, 90, 247, 154, 123, 251, 250, 250, 7, 163, 51, 57, 130
+    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 223, 102, 0, 0, 71, 6, 0, 0, 204, 192, 165, 106, 0, 113, 61, 117, 120,
+    218, 157, 86, 193, 146, 226, 56, 12, 253, 23, 159, 179, 93, 73, 32, 208, 205, 109, 190, 163, 107, 42, 37, 18, 65,
+    188, 227, 216, 41, 219, 129, 166, 186, 248, 247, 149, 28, 3, 54, 203, 214, 108, 205, 92, 166, 253, 44, 201, 79, 210,
+    147, 194, 183, 152, 44, 30, 228, 151, 216, 9, 56, 162, 246, 162, 136, 255, 239, 196, 143, 120, 238, 140, 62, 200,
+    163, 216, 125, 139, 14, 38, 232, 164, 191, 136, 93, 221, 108, 10, 113, 132, 113, 4, 177, 43, 223, 62, 62, 232, 52,
+    226, 104, 44, 93, 149, 133, 232, 253, 101, 66, 138, 112, 80, 6, 252, 170, 166, 24, 7, 4, 63, 91, 116, 252, 140, 247,
+    20, 87, 26, 77, 112, 47, 59, 254, 11, 216, 79, 140, 186, 35, 200, 206, 138, 93, 161, 135, 201, 203, 19, 18, 50, 79,
+    61, 120, 198, 124, 207, 236, 130, 71, 171, 240, 132, 138, 194, 173, 10, 161, 96, 100, 18, 239, 239, 133, 216, 163,
+    15, 132, 182, 171, 154, 44, 213, 52, 196, 83, 33, 112, 114, 82, 209, 155, 116, 44, 55, 229, 182, 160, 180, 205, 223,
+    24, 98, 137, 93, 85, 198, 127, 111, 68, 222, 66, 47, 103, 23, 12, 215, 108, 232, 6, 176, 147, 70, 71, 80, 245, 70,
+    121, 158, 101, 239, 7, 177, 211, 179, 82, 197, 35, 153, 214, 6, 142, 228, 84, 150, 100, 4, 125, 47, 3, 125, 70, 154,
+    166, 16, 30, 199, 9, 109, 40, 2, 99, 196, 8, 78, 116, 62, 74, 125, 92, 56, 125, 172, 169, 132, 115, 205, 143, 112,
+    53, 123, 107, 38, 51, 251, 112, 71, 185, 232, 57, 122, 121, 169, 200, 133, 185, 108, 194, 129, 75, 250, 190, 252,
+    213, 158, 81, 30, 7, 79, 192, 186, 228, 16, 157, 177, 118, 201, 48, 146, 171, 222, 202, 107, 33, 204, 222, 161, 61,
+    65, 192, 29, 245, 19, 185, 179, 177, 97, 123, 243, 37, 66, 198, 124, 250, 92, 255, 188, 222, 235, 253, 108, 217, 75,
+    215, 89, 244, 220, 31, 29, 186, 224, 60, 88, 166, 123, 13, 130, 161, 147, 102, 38, 223, 98, 228, 156, 131, 102, 170,
+    230, 86, 98, 110, 83, 235, 229, 72, 129, 54, 55, 44, 116, 43, 130, 77, 83, 69, 52, 182, 45, 226, 239, 219, 12, 36,
+    121, 25, 27, 42, 84, 85, 84, 163, 61, 56, 164, 226, 224, 45, 72, 214, 207, 118, 111, 140, 11, 229, 92, 149, 235, 59,
+    248, 210, 242, 104, 205, 153, 59, 28, 122, 217, 176, 172, 226, 133, 69, 5, 95, 92, 198, 166, 198, 191, 74, 106, 170,
+    197, 126, 214, 61, 232, 238, 18, 100, 86, 111, 95, 52, 126, 0, 223, 58, 101, 184, 104, 27, 150, 15, 51, 164, 14,
+    241, 123, 81, 73, 155, 144, 126, 127, 162, 138, 209, 232, 45, 194, 171, 41, 159, 147, 116, 210, 183, 52, 115, 12,
+    109, 182, 220, 111, 75, 77, 104, 187, 69, 22, 213, 182, 73, 68, 212, 42, 57, 74, 207, 178, 88, 197, 100, 208, 201,
+    126, 6, 21, 156, 3, 87, 26, 25, 162, 138, 73, 217, 234, 20, 158, 72, 208, 75, 210, 219, 245, 42, 189, 32, 109, 133,
+    7, 201, 122, 4, 75, 143, 5, 37, 21, 130, 31, 132, 76, 251, 47, 117, 142, 214, 26, 251, 24, 143, 138, 235, 137, 180,
+    44, 246, 72, 229, 11, 235, 98, 2, 231, 91, 99, 37, 133, 14, 146, 201, 214, 199, 102, 157, 40, 178, 44, 214, 63, 169,
+    48, 160, 102, 214, 253, 39, 235, 51, 56, 91, 164, 14, 133, 177, 248, 51, 239, 51, 216, 254, 119, 206, 47, 93, 151,
+    233, 200, 92, 165, 254, 63, 142, 7, 5, 199, 63, 112, 219, 195, 111, 30, 43, 170, 103, 63, 139, 3, 130, 117, 160, 30,
+    61, 216, 166, 104, 166, 188, 170, 190, 95, 197, 230, 116, 179, 117, 65, 46, 188, 154, 121, 239, 30, 252, 130, 131,
+    181, 50, 216, 132, 173, 66, 29, 80, 217, 198, 167, 107, 184, 4, 174, 138, 162, 233, 176, 231, 62, 153, 175, 32, 130,
+    52, 16, 62, 57, 158, 165, 234, 147, 99, 55, 0, 13, 73, 138, 168, 164, 201, 12, 211, 228, 208, 230, 225, 110, 66, 92,
+    225, 119, 211, 184, 175, 94, 26, 219, 156, 132, 167, 69, 146, 156, 143, 74, 250, 110, 64, 151, 153, 88, 249, 107,
+    65, 150, 40, 13, 131, 179, 155, 104, 175, 230, 224, 77, 129, 173, 67, 76, 233, 40, 115, 206, 57, 12, 180, 163, 115,
+    100, 148, 125, 207, 223, 188, 20, 147, 154, 6, 219, 33, 175, 93, 157, 223, 76, 134, 182, 66, 76, 121, 65, 235, 37,
+    183, 69, 196, 207, 239, 47, 112, 59, 107, 249, 32, 252, 128, 39, 132, 95, 41, 236, 209, 142, 82, 147, 40, 158, 19,
+    103, 154, 8, 58, 142, 202, 191, 96, 231, 205, 148, 130, 183, 85, 156, 98, 25, 171, 248, 141, 125, 220, 118, 244, 25,
+    165, 140, 25, 10, 82, 42, 214, 5, 253, 198, 224, 106, 243, 79, 142, 165, 111, 203, 197, 2, 39, 31, 94, 132, 110, 72,
+    67, 77, 131, 76, 172, 139, 85, 93, 166, 246, 233, 213, 115, 40, 111, 60, 171, 248, 94, 88, 174, 200, 16, 126, 82,
+    220, 124, 86, 49, 92, 216, 196, 255, 1, 183, 174, 3, 149, 165, 30, 130, 180, 92, 169, 23, 46, 225, 110, 15, 54, 189,
+    90, 136, 221, 87, 112, 174, 128, 35, 87, 143, 24, 183, 147, 57, 163, 77, 223, 161, 177, 58, 183, 218, 216, 49, 5,
+    227, 154, 206, 164, 143, 95, 147, 162, 133, 155, 97, 161, 145, 97, 89, 103, 197, 52, 74, 242, 231, 237, 33, 182, 21,
+    139, 216, 228, 3, 75, 195, 126, 73, 163, 93, 175, 255, 0, 70, 116, 74, 206
 };
 
 enum kind { BOOL_FIELD, INT32_FIELD, INT64_FIELD, REAL_FIELD, RETIRED_FIELD };
@@ -1293,14 +1506,16 @@ static const struct field {
     {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 9},
     {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 13},
+    {offsetof(state, attention_reach), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 13},
     {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 13},
     {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 8},
     {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 13},
     {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 13},
+    {offsetof(state, trace_scale), 1, 1, 1, REAL_FIELD, 15},
     {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 13},
     {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 13},
-    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 14},
+    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 16},
     {offsetof(state, gradient_power), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, slow_norm), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, imitating), 1, 1, 1, BOOL_FIELD, 0},
@@ -1327,22 +1542,25 @@ static const int64_t limits[][2] = {
     {0, 256},
     {0x358637bd, 0x58635fa9},
     {-0x749dc5ae, 0x749dc5ae},
+    {0x3f800000, 0x7149f2ca},
+    {0x3851b717, 0x3f800000},
     {0, 0x41000000},
 };
 
 /* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
 static const uint8_t orders[] = {
     1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
-    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 0, 1, 41, 40, 9, 10, 8, 13, 14, 15, 16, 17, 11, 12, 19, 20,
-    21, 22, 26, 27, 28, 29, 33, 35, 34, 42, 23, 24, 25, 36, 37, 38, 39, 2, 3, 4, 5, 18, 30, 31, 32, 43, 6, 44, 7, 0
+    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 0, 1, 43, 42, 9, 10, 8, 13, 14, 15, 16, 17, 11, 12,
+    19, 20, 21, 22, 26, 27, 28, 29, 34, 37, 35, 44, 23, 24, 25, 38, 39, 40, 41, 2, 3, 4, 5, 18, 31, 32, 33, 45, 6, 46,
+    7, 0
 };
 
 /* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
 static const struct form {
     uint32_t mark, state_bytes, order;
 } forms[] = {
-    {0xf385e668, 24696, 0},
-    {0xa9ff12d6, 24688, 46},
+    {0x01d13241, 24704, 0},
+    {0xa9ff12d6, 24688, 48},
 };
 
 #define PIECE 64
@@ -1484,7 +1702,8 @@ static int read_state(state *s, agent_reader reader, void *context) {
 /* All zeros, but for what an earlier release's dump would leave unset. */
 static void blank(state *s) {
     memset(s, 0, sizeof *s);
-
+    s->attention_reach = 1e+29f;
+    s->trace_scale = 1.0f;
 }
 
 int agent_restore_from(state *s, agent_reader reader, void *context) {
@@ -1528,7 +1747,7 @@ int agent_restore(state *s, const void *bytes, size_t size) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 30168
-#error "This controller needs over 30168 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 33024
+#error "This controller needs over 33024 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

@@ -32,7 +32,7 @@ extern "C" {
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
-#define AGENT_DUMP_BYTES 26327
+#define AGENT_DUMP_BYTES 26335
 
 typedef float agent_real;
 
@@ -62,11 +62,11 @@ typedef struct agent_agent {
     agent_real vacant[256];
     agent_real phi[3][320];
     agent_real attention[3][256];
+    agent_real scores[256];
     agent_real theta[3][320];
     agent_real trace[3][320];
     agent_real theta_mean[3][320];
     agent_real theta_bar[3][256];
-    agent_real pull[2][256];
     uint64_t rng;
     int64_t steps;
     int64_t glitches;
@@ -95,10 +95,15 @@ typedef struct agent_agent {
     int32_t n;
     agent_real radius;
     agent_real nearest;
+    agent_real attention_reach;
     agent_real attention_total[3];
-    agent_real metric[4];
     agent_real point[4];
+    agent_real metric[4];
     agent_real slope[4];
+    int32_t live[3][320];
+    int32_t live_count[3];
+    agent_real extent[4];
+    agent_real trace_scale;
     agent_real q[3];
     agent_real relevance[4];
     agent_real gradient_power;

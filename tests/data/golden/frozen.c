@@ -339,9 +339,14 @@ static bool allowed(const state *s, int32_t action) {
 
 /* The first of the allowed actions with the highest q. */
 static int32_t greedy(const state *s) {
-    int32_t best = 0;
-    for (int32_t action = 1; action < ACTIONS; action++) {
-        if (allowed(s, action) && (s->q[action] > s->q[best] || !allowed(s, best))) best = action;
+    int32_t best = -1;
+    real highest = 0.0f;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (allowed(s, action)) {
+            const bool better = (s->q[action] > highest) | (best < 0); /* with no branch, which would often be guessed wrong */
+            best = better ? action : best;
+            highest = better ? s->q[action] : highest;
+        }
     }
     return best;
 }

@@ -54,15 +54,16 @@ enum frozen_status {
 
 /* Working space. The weights are constants, which stay in flash. All members are private. */
 typedef struct frozen_agent {
-    frozen_real phi[1][96];
-    frozen_real attention[1][32];
+    frozen_real phi[1][80];
+    frozen_real attention[1][16];
+    frozen_real scores[16];
     const frozen_real *low;
     const frozen_real *high;
     const frozen_real *middle;
     const frozen_real *inverse_span;
-    const frozen_real (*centers)[32];
+    const frozen_real (*centers)[16];
     const frozen_real *vacant;
-    const frozen_real (*theta_mean)[96];
+    const frozen_real (*theta_mean)[80];
     const frozen_real *relevance;
     frozen_real mask[3];
     frozen_real position[1][4];
@@ -71,10 +72,13 @@ typedef struct frozen_agent {
     int32_t n;
     frozen_real radius;
     frozen_real nearest;
+    frozen_real attention_reach;
     frozen_real attention_total[1];
-    frozen_real metric[4];
     frozen_real point[4];
+    frozen_real metric[4];
     frozen_real slope[4];
+    int32_t live[1][65];
+    int32_t live_count[1];
     frozen_real q[3];
     uint32_t magic;
     bool masked;
