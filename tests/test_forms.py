@@ -152,6 +152,13 @@ def test_a_log_with_no_single_meaning_is_refused_by_its_cause(space, obs, cause)
             call(obs)
 
 
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_lone_flag_stands_for_every_row(flag):
+    log = np.arange(5), [0] * 5, [1] * 5, np.arange(1, 6)
+    lone, listed = (Agent(1, 2, SMALL).learn_from(*log, terminated) for terminated in (flag, [flag] * 5))
+    assert lone.tolist() == listed.tolist()
+
+
 @pytest.mark.parametrize("space", [ACTIONS[1], spaces.MultiDiscrete([2], dtype=np.uint8), spaces.Discrete(3)], ids=str)
 def test_actions_have_their_spaces_dtype(space):
     if isinstance(space, spaces.Discrete):

@@ -40,4 +40,6 @@ def test_a_learner_keeps_its_names(agent):
     agent.names = {"sensors": ["level", "flow", "load"], "applied": "valve"}
     with pytest.raises(ValueError, match="list of 3"):
         agent.names = {"sensors": ["level"]}
+    with pytest.raises(TypeError):
+        agent.names["applied"] = ["pump"]
     assert copy.deepcopy(agent).names == agent.names == {"sensors": ("level", "flow", "load"), "applied": ("valve",)}

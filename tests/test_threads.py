@@ -12,9 +12,9 @@ import pytest
 from driving import OBS, state, trained
 from gymnasium.spaces import Box, Dict
 from numba import njit
-from oaktd_fast.core.regulator_view import RegulatorView
 
 from oaktd_fast import Agent, Config, Regulator, ValueAgent, compiled
+from oaktd_fast.core.regulator_view import RegulatorView
 from oaktd_fast.spaces import values
 
 SMALL = Config(capacity=16)

@@ -5,6 +5,7 @@ import io
 import numbers
 import os
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import IO, Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from oaktd_fast.machine.buffer import Arrays, Buffer, Plan
 from oaktd_fast.spaces import as_flag
 from oaktd_fast.storage import checkpoint, migrations
 from oaktd_fast.storage.atomic import write_atomically
-from oaktd_fast.support.names import Names, checked_names
+from oaktd_fast.support.names import checked_names
 
 _KINDS: dict[str, type["Learner"]] = {}
 
@@ -71,9 +72,9 @@ class Learner:
         raise NotImplementedError
 
     @property
-    def names(self) -> Names:
+    def names(self) -> Mapping[str, tuple[str, ...]]:
         """What the signals are called in records, plots and the C export. Assign a dict, with a list for each kind."""
-        return dict(self._names)
+        return MappingProxyType(self._names)  # a change to a copy would be lost in silence
 
     @names.setter
     def names(self, names: Mapping[str, Any]) -> None:

@@ -24,6 +24,8 @@ class Transitions:
             "rewards": as_rows(rewards, "rewards"),
         }
         for name, flags in (("terminated", terminated), ("truncated", truncated)):
+            if isinstance(flags, bool | np.bool_):  # for every row
+                flags = np.broadcast_to(flags, len(self))
             if flags is not None:
                 self._columns[name] = as_rows(flags, name)
         for name, column in self._columns.items():
