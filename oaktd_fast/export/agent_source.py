@@ -16,7 +16,7 @@ from oaktd_fast.export.self_test import TICKS, Table
 from oaktd_fast.export.source import Source
 from oaktd_fast.export.text import initialiser, sensor_order
 from oaktd_fast.export.translation import Translation
-from oaktd_fast.kernels import memory, rehearsal
+from oaktd_fast.kernels import live, memory, rehearsal
 from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.rules import default
@@ -67,7 +67,7 @@ class AgentSource(Source):
         if not self._frozen:
             return Translation(view, self._prefix, _LEARNING + _QUERIES, (*_SHARED, "result"), idle=_OF_MEMORY)
         small = self._plan_with(view.plan.capacity)
-        one_slot: dict[str, Any] = {"constants": {"QUERY_SLOT": 0}, "blank": ("phi", "attention", "live", "live_count")}
+        one_slot: dict[str, Any] = {"constants": {"QUERY_SLOT": 0}, "blank": ("phi", "attention", *live.PART.fields)}
         return Translation(view, self._prefix, _QUERIES, _SHARED, frozen=True, plan=small, **one_slot)
 
     def _plan_with(self, capacity: int) -> Plan:

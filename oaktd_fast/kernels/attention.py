@@ -4,7 +4,6 @@ import math
 
 from oaktd_fast.kernels.dictionary import placed
 from oaktd_fast.kernels.glitches import HUGE
-from oaktd_fast.kernels.live import first_center
 from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import dot, scale, swap
@@ -73,7 +72,7 @@ def slow_value(s: State, head: int, slot: int) -> tuple[float, float]:
     """The slow value of the state in `slot`, and the sum of its squared features."""
     live, phi, weights = s.live[slot], s.phi[slot], s.theta_bar[head]
     values = squares = splat_narrow(phi, 0.0)
-    for b in range(first_center(s), s.live_count[slot]):
+    for b in range(s.first_center[slot], s.live_count[slot]):
         here = load_narrow(phi, live[b])
         values += load_narrow(weights, live[b] - s.fixed) * here
         squares += here * here
@@ -86,7 +85,7 @@ def add_gradient(s: State, head: int, slot: int, value: float, factor: float) ->
     if s.attention_total[slot] <= 1.0:  # one centre has it all, and the sum would be rounding alone
         return
     live, phi, a, weights = s.live[slot], s.phi[slot], s.attention[slot], s.theta_bar[head]
-    pull, first = s.scores, first_center(s)  # the scores are done with
+    pull, first = s.scores, s.first_center[slot]  # the scores are done with
     value /= s.attention_total[slot]
     for b in range(first, s.live_count[slot]):
         i = live[b] - s.fixed
@@ -112,7 +111,7 @@ def attention_gradient(s: State, head: int, next_head: int, value: float, next_v
 def descend(s: State, head: int, slot: int, step: float) -> None:
     """theta_bar += step phi."""
     live, phi, weights = s.live[slot], s.phi[slot], s.theta_bar[head]
-    for b in range(first_center(s), s.live_count[slot]):
+    for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b] - s.fixed
         store(weights, i, load_narrow(weights, i) + step * load_narrow(phi, live[b]))
 

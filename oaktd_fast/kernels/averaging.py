@@ -1,7 +1,7 @@
 """The running mean of the fast weights, which queries answer from."""
 
 from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.live import first_center, weighted_sum
+from oaktd_fast.kernels.live import estimate
 from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import blend, scale, swap
@@ -22,7 +22,7 @@ PART = Part(
 @kernel
 def inherit_means(s: State, j: int, slot: int, known: int) -> None:
     for head in range(s.heads):
-        s.theta_mean[head][s.fixed + j] = weighted_sum(s, s.theta_mean[head], slot, first_center(s)) if known else 0.0
+        s.theta_mean[head][s.fixed + j] = estimate(s, s.theta_mean[head], slot, known)
 
 
 @PART.on(swapped)

@@ -80,7 +80,7 @@ def tile_features(s: State, slot: int) -> None:
 @kernel
 def baseline_features(s: State, slot: int, sigma: float) -> None:
     if s.capacity == 0:
-        list_all(s, slot, s.fixed)
+        list_all(s, slot)
     if s.features == TILES:
         tile_features(s, slot)
     elif s.features == LINEAR:

@@ -12,7 +12,7 @@ from oaktd_fast.machine.parts import POSITIVE, Part, constant, derived, scratch,
 from oaktd_fast.machine.simd import LANES, least, load, maximum, minimum, splat
 
 FAR = 1e30  # the spacing of a centre with no neighbour
-REFRESH_PERIOD = 4  # steps between refreshes of one centre's spacing
+REFRESH_PERIOD = 8  # steps between refreshes of one centre's spacing
 RADII = (lambda plan: 1e-6 if plan.dtype == "float32" else 1e-150, 1e15)  # what a file may hold
 
 PART = Part(

@@ -2,7 +2,7 @@
 
 import math
 
-from oaktd_fast.kernels.live import first_center, list_live
+from oaktd_fast.kernels.live import list_live
 from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, scratch, setting, state
@@ -69,7 +69,7 @@ def measure(s: State, slot: int) -> float:
     cut, nearest = top - s.attention_reach, splat_narrow(s.scores, math.inf)
     list_live(s, slot, cut)
     live, phi = s.live[slot], s.phi[slot]
-    for b in range(first_center(s), s.live_count[slot]):
+    for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b] - s.fixed
         distance2 = load_narrow(s.vacant, i)
         for k in range(s.sensors):
@@ -88,7 +88,7 @@ def attend(s: State, slot: int, sigma: float, top: float) -> None:
     falloff, sums = -0.5 * LOG2_E / (sigma * sigma), splat_narrow(s.scores, 0.0)
     live, phi, a = s.live[slot], s.phi[slot], s.attention[slot]
     floor = exp2(sums - s.attention_reach)
-    for b in range(first_center(s), s.live_count[slot]):
+    for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b]
         weight = maximum(exp2(load_narrow(s.scores, i - s.fixed) - top) - floor, 0.0)
         store(a, i - s.fixed, weight)
@@ -96,7 +96,7 @@ def attend(s: State, slot: int, sigma: float, top: float) -> None:
         sums += weight
     s.attention_total[slot] = maximum(total(sums), 0.5)  # the top centre alone gives more
     share = 1.0 / s.attention_total[slot]
-    for b in range(first_center(s), s.live_count[slot]):
+    for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b]
         store(phi, i, share * load_narrow(phi, i))
 

@@ -7,46 +7,42 @@ from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.boundary import restored
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, derived
-from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, splat_narrow, store, total
+from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, magnitude, splat_narrow, store, total
 
 PART = Part(
-    live=derived("int", "slots", "span"),  # where each such block starts in `phi`; the fixed features come first
+    live=derived("int", "slots", "span"),  # where each such block starts in `phi`
     live_count=derived("int", "slots"),
+    first_center=derived("int", "slots"),  # where in the list the centres' blocks begin, after the fixed features'
 )
 
 
 @kernel
-def list_all(s: State, slot: int, length: int) -> int:
-    """List the first `length` features, and no others. Return the number of blocks."""
-    live, count = s.live[slot], 0
-    for i in range(0, length, NARROW):
-        live[count] = i
+def list_all(s: State, slot: int) -> None:
+    count = 0
+    for i in range(0, s.fixed + s.n, NARROW):
+        s.live[slot][count] = i
         count += 1
-    s.live_count[slot] = count
-    return count
+    s.first_center[slot], s.live_count[slot] = s.fixed // NARROW, count
 
 
 @PART.on(restored)
 @kernel
 def list_saved(s: State) -> None:
     for slot in range(QUERY_SLOT):
-        list_all(s, slot, s.fixed + s.n)
-
-
-@kernel
-def first_center(s: State) -> int:
-    """Where the centres' blocks begin in a list."""
-    return s.fixed // NARROW
+        list_all(s, slot)
 
 
 @kernel
 def list_live(s: State, slot: int, cut: float) -> None:
-    """Clear the centres' features, and list each block that has a score above `cut`."""
-    live, phi, a = s.live[slot], s.phi[slot], s.attention[slot]
-    for b in range(first_center(s), s.live_count[slot]):
+    """Clear the centres' features. List each block that has a fixed feature, or a score above `cut`."""
+    live, phi, a, count = s.live[slot], s.phi[slot], s.attention[slot], 0
+    for b in range(s.first_center[slot], s.live_count[slot]):
         store(phi, live[b], splat_narrow(phi, 0.0))
         store(a, live[b] - s.fixed, splat_narrow(phi, 0.0))
-    count = list_all(s, slot, s.fixed)
+    for i in range(0, s.fixed, NARROW):
+        live[count] = i
+        count += any_above(magnitude(load_narrow(phi, i)), 0.0)
+    s.first_center[slot] = count
     for i in range(0, s.n, NARROW):
         live[count] = s.fixed + i
         count += any_above(load_narrow(s.scores, i), cut)
@@ -60,6 +56,12 @@ def weighted_sum(s: State, weights: Row, slot: int, first: int) -> float:
     for b in range(first, s.live_count[slot]):
         sums += load_narrow(weights, live[b]) * load_narrow(phi, live[b])
     return total(sums)
+
+
+@kernel
+def estimate(s: State, weights: Row, slot: int, known: int) -> float:
+    """The centres' share of weights . phi, which a new centre inherits; 0 if none is `known`."""
+    return weighted_sum(s, weights, slot, s.first_center[slot]) if known else 0.0
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The fast timescale: values, and Q(lambda) on a state's value and its actions' advantages."""
 
 from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.live import add_features, first_center, weighted_sum
+from oaktd_fast.kernels.live import add_features, estimate, weighted_sum
 from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import scale, swap
@@ -43,7 +43,7 @@ def clear_traces(s: State) -> None:
 @kernel
 def inherit_values(s: State, j: int, slot: int, known: int) -> None:
     for head in range(s.heads):
-        s.theta[head][s.fixed + j] = weighted_sum(s, s.theta[head], slot, first_center(s)) if known else 0.0
+        s.theta[head][s.fixed + j] = estimate(s, s.theta[head], slot, known)
         s.trace[head][s.fixed + j] = 0.0
 
 

@@ -216,10 +216,10 @@ class DefaultRule(Learner):
         return self.spacing[j]
 
     def refine(self, state):
-        """The radius sinks towards its floor, and each fourth step, if familiar, measures one spacing again."""
+        """The radius sinks towards its floor, and each eighth step, if familiar, measures one spacing again."""
         self.radius = max(self.radius * (1 - self.c.radius_relax), schedule.least_radius(self.c, self.steps))
-        if len(self.centers) and self.steps % 4 == 2 and state.nearest <= self.radius**2:
-            self.measure_spacing(self.steps // 4 % len(self.centers))
+        if len(self.centers) and self.steps % 8 == 2 and state.nearest <= self.radius**2:
+            self.measure_spacing(self.steps // 8 % len(self.centers))
 
     # 6. Choose
 

@@ -169,7 +169,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define RADIUS_TIME 5000.0f
 #define REACH 1.5f /* positions are clipped one range beyond each end */
 #define REDUNDANCY 0.727f /* a centre gives way if its squared spacing is under this share of the newcomer's */
-#define REFRESH_PERIOD 4 /* steps between refreshes of one centre's spacing */
+#define REFRESH_PERIOD 8 /* steps between refreshes of one centre's spacing */
 #define RELEVANCE_FLOOR 0.02f
 #define RELEVANCE_PULL 0.00743f /* towards 1, so that a sensor that was written off can come back */
 #define RELEVANCE_TILT 0.2f /* rises outweigh falls by this, so a sensor that has no effect either way sinks */
@@ -229,41 +229,30 @@ static void additive_features(state *s, int32_t slot) {
 
 /* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
-/* Where the centres' blocks begin in a list. */
-static int32_t first_center(const state *s) {
-    (void)s;
-    return FIXED / LANES;
-}
-
-/* List the first `length` features, and no others. Return the number of blocks. */
-static int32_t list_all(state *s, int32_t slot, int32_t length) {
-    int32_t *live = s->live[slot];
-    int32_t count = 0;
-    for (int32_t i = 0; i < length; i += LANES) {
-        live[count] = i;
-        count += 1;
-    }
-    s->live_count[slot] = count;
-    return count;
-}
-
-/* Clear the centres' features, and list each block that has a score above `cut`. */
+/* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
     int32_t *live = s->live[slot];
     real *phi = s->phi[slot];
     real *a = s->attention[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    int32_t count = 0;
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         EACH_LANE(l) {
             phi[live[b] + l] = 0.0f;
             a[live[b] - FIXED + l] = 0.0f;
         }
     }
-    int32_t count = list_all(s, slot, FIXED);
+    for (int32_t i = 0; i < FIXED; i += LANES) {
+        live[count] = i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = magnitude(phi[i + l]);
+        count += any_above(lanes, 0.0f);
+    }
+    s->first_center[slot] = count;
     for (int32_t i = 0; i < s->n; i += LANES) {
         live[count] = FIXED + i;
-        real lanes[LANES];
-        EACH_LANE(l) lanes[l] = s->scores[i + l];
-        count += any_above(lanes, cut);
+        real lanes_[LANES];
+        EACH_LANE(l) lanes_[l] = s->scores[i + l];
+        count += any_above(lanes_, cut);
     }
     s->live_count[slot] = count;
 }
@@ -287,8 +276,23 @@ static void add_features(const state *s, real *row, int32_t slot, real gain) {
         EACH_LANE(l) row[live[b] + l] = row[live[b] + l] + gain * phi[live[b] + l];
 }
 
+/* The centres' share of weights . phi, which a new centre inherits; 0 if none is `known`. */
+static real estimate(const state *s, const real *weights, int32_t slot, int32_t known) {
+    return known ? weighted_sum(s, weights, slot, s->first_center[slot]) : 0.0f;
+}
+
+static void list_all(state *s, int32_t slot) {
+    int32_t count = 0;
+    for (int32_t i = 0; i < FIXED + s->n; i += LANES) {
+        s->live[slot][count] = i;
+        count += 1;
+    }
+    s->first_center[slot] = FIXED / LANES;
+    s->live_count[slot] = count;
+}
+
 static void list_saved(state *s) {
-    for (int32_t slot = 0; slot < QUERY_SLOT; slot++) list_all(s, slot, FIXED + s->n);
+    for (int32_t slot = 0; slot < QUERY_SLOT; slot++) list_all(s, slot);
 }
 
 /* ---- features: from a position to its features ---- */
@@ -325,7 +329,7 @@ static real measure(state *s, int32_t slot) {
     list_live(s, slot, cut);
     const int32_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
         real distance2[LANES];
         EACH_LANE(l) distance2[l] = s->vacant[i + l];
@@ -355,7 +359,7 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     real *a = s->attention[slot];
     real floor_[LANES];
     EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) {
             const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
@@ -366,7 +370,7 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     }
     s->attention_total[slot] = maximum(total(sums), 0.5f); /* the top centre alone gives more */
     const real share = 1.0f / s->attention_total[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) phi[i + l] = share * phi[i + l];
     }
@@ -429,7 +433,7 @@ static void average_weights(state *s) {
 
 static void inherit_means(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t head = 0; head < HEADS; head++)
-        s->theta_mean[head][FIXED + j] = known ? weighted_sum(s, s->theta_mean[head], slot, first_center(s)) : 0.0f;
+        s->theta_mean[head][FIXED + j] = estimate(s, s->theta_mean[head], slot, known);
 }
 
 static void swap_means(state *s, int32_t i, int32_t j) {
@@ -557,7 +561,7 @@ static void advantage_update(state *s, int32_t action, real error, real visits, 
 
 static void inherit_values(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t head = 0; head < HEADS; head++) {
-        s->theta[head][FIXED + j] = known ? weighted_sum(s, s->theta[head], slot, first_center(s)) : 0.0f;
+        s->theta[head][FIXED + j] = estimate(s, s->theta[head], slot, known);
         s->trace[head][FIXED + j] = 0.0f;
     }
 }
@@ -587,7 +591,7 @@ static void slow_value(const state *s, int32_t head, int32_t slot, real *value_o
         values[l] = 0.0f;
         squares[l] = 0.0f;
     }
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         EACH_LANE(l) {
             const real here = phi[live[b] + l];
             values[l] += weights[live[b] - FIXED + l] * here;
@@ -608,7 +612,7 @@ static void add_gradient(state *s, int32_t head, int32_t slot, real value, real 
     const real *a = s->attention[slot];
     const real *weights = s->theta_bar[head];
     real *pull = s->scores; /* the scores are done with */
-    const int32_t first = first_center(s);
+    const int32_t first = s->first_center[slot];
     value /= s->attention_total[slot];
     for (int32_t b = first; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
@@ -667,7 +671,7 @@ static void descend(state *s, int32_t head, int32_t slot, real step) {
     const int32_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     real *weights = s->theta_bar[head];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
         EACH_LANE(l) weights[i + l] = weights[i + l] + step * phi[live[b] + l];
     }
@@ -1747,7 +1751,7 @@ int agent_restore(state *s, const void *bytes, size_t size) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 33024
-#error "This controller needs over 33024 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 33032
+#error "This controller needs over 33032 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

@@ -102,6 +102,7 @@ typedef struct agent_agent {
     agent_real slope[4];
     int32_t live[3][320];
     int32_t live_count[3];
+    int32_t first_center[3];
     agent_real extent[4];
     agent_real trace_scale;
     agent_real q[3];

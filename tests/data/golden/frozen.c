@@ -186,41 +186,30 @@ static void additive_features(state *s, int32_t slot) {
 
 /* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
-/* Where the centres' blocks begin in a list. */
-static int32_t first_center(const state *s) {
-    (void)s;
-    return FIXED / LANES;
-}
-
-/* List the first `length` features, and no others. Return the number of blocks. */
-static int32_t list_all(state *s, int32_t slot, int32_t length) {
-    int32_t *live = s->live[slot];
-    int32_t count = 0;
-    for (int32_t i = 0; i < length; i += LANES) {
-        live[count] = i;
-        count += 1;
-    }
-    s->live_count[slot] = count;
-    return count;
-}
-
-/* Clear the centres' features, and list each block that has a score above `cut`. */
+/* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
     int32_t *live = s->live[slot];
     real *phi = s->phi[slot];
     real *a = s->attention[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    int32_t count = 0;
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         EACH_LANE(l) {
             phi[live[b] + l] = 0.0f;
             a[live[b] - FIXED + l] = 0.0f;
         }
     }
-    int32_t count = list_all(s, slot, FIXED);
+    for (int32_t i = 0; i < FIXED; i += LANES) {
+        live[count] = i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = magnitude(phi[i + l]);
+        count += any_above(lanes, 0.0f);
+    }
+    s->first_center[slot] = count;
     for (int32_t i = 0; i < s->n; i += LANES) {
         live[count] = FIXED + i;
-        real lanes[LANES];
-        EACH_LANE(l) lanes[l] = s->scores[i + l];
-        count += any_above(lanes, cut);
+        real lanes_[LANES];
+        EACH_LANE(l) lanes_[l] = s->scores[i + l];
+        count += any_above(lanes_, cut);
     }
     s->live_count[slot] = count;
 }
@@ -270,7 +259,7 @@ static real measure(state *s, int32_t slot) {
     list_live(s, slot, cut);
     const int32_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
         real distance2[LANES];
         EACH_LANE(l) distance2[l] = s->vacant[i + l];
@@ -300,7 +289,7 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     real *a = s->attention[slot];
     real floor_[LANES];
     EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) {
             const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
@@ -311,7 +300,7 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     }
     s->attention_total[slot] = maximum(total(sums), 0.5f); /* the top centre alone gives more */
     const real share = 1.0f / s->attention_total[slot];
-    for (int32_t b = first_center(s); b < s->live_count[slot]; b++) {
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) phi[i + l] = share * phi[i + l];
     }

@@ -79,6 +79,7 @@ typedef struct frozen_agent {
     frozen_real slope[4];
     int32_t live[1][65];
     int32_t live_count[1];
+    int32_t first_center[1];
     frozen_real q[3];
     uint32_t magic;
     bool masked;
