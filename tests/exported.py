@@ -18,6 +18,13 @@ from oaktd_fast.export import export_c
 PROGRAMS = Path(__file__).parent / "c"
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 CORTEX_M4F = ["-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
+BARE_METAL = [*CORTEX_M4F, "--specs=rdimon.specs", PROGRAMS / "cortex_m4.c", "-Wl,--section-start=.vectors=0"]
+BOARD = ["qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-nic", "none", "-semihosting", "-kernel"]
+TARGETS = {
+    "aarch64": (["aarch64-linux-gnu-gcc", "-static"], ["qemu-aarch64-static", "-cpu", "cortex-a72"]),
+    "armv7": (["arm-linux-gnueabihf-gcc", "-static", "-march=armv7-a+fp"], ["qemu-arm-static", "-cpu", "cortex-a7"]),
+    "cortex-m4f": (["arm-none-eabi-gcc", *BARE_METAL], BOARD),
+}
 
 
 def need(*tools):
@@ -33,6 +40,27 @@ def run(*command, cwd=None):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
     return done.stdout
+
+
+def link_alone(folder, kind="agent"):
+    """Link the controller for a Cortex-M4F with only what it needs. Return its sizes and its symbols."""
+    flags = [*CORTEX_M4F, *STRICT, "-Os", "-Wdouble-promotion", "-fstack-usage", "-I."]
+    (folder / "one.c").write_text(f'#include "oaktd.h"\noaktd_{kind} one;\n')
+    run("arm-none-eabi-gcc", *flags, "-c", "oaktd.c", "one.c", cwd=folder)
+    link = ["--specs=nano.specs", "-nostartfiles", "-Wl,-e,oaktd_init", "oaktd.o", "one.o", "-o", "image", "-lm"]
+    run("arm-none-eabi-gcc", *CORTEX_M4F, *link, cwd=folder)
+
+    def sections(file):
+        listing = run("arm-none-eabi-size", "-A", file, cwd=folder)
+        return {name: int(size) for name, size in re.findall(r"^\.(\w+) +(\d+)", listing, re.MULTILINE)}
+
+    own, image = sections("oaktd.o"), sections("image")
+    assert own["data"] == own["bss"] == 0, "the controller has mutable globals"
+    # Nothing recurses, so the sum over all functions bounds the deepest call.
+    stack = sum(int(line.split("\t")[1]) for line in (folder / "oaktd.su").read_text().splitlines())
+    flash = int(run("arm-none-eabi-size", "image", cwd=folder).splitlines()[1].split()[0]) + image.get("data", 0)
+    sizes = {kind: sections("one.o")["bss"], "static": image["bss"] + image.get("data", 0), "stack": stack}
+    return sizes | {"data": own["rodata"], "code": flash - own["rodata"]}, run("arm-none-eabi-nm", "image", cwd=folder)
 
 
 def practised(sensors=3, actions=3, offset=0.0, unit=1.0, reward=1.0, **settings):
@@ -63,7 +91,7 @@ class Device:
         self.library, self.prefix = ctypes.CDLL(str(folder / "controller.so")), prefix
         header = (folder / f"{prefix}.h").read_text()
         self.status = {name: int(code) for name, code in re.findall(rf"{prefix.upper()}_(\w+) = (-?\d+)", header)}
-        self.real, self.actions = np.dtype(agent.config.dtype), agent._plan.actions
+        self.real, self.actions = np.dtype(agent._plan.dtype), getattr(agent._plan, "actions", 0)
         self.struct = np.zeros(self.footprint.ram // 8 + 1, np.int64)
         self.call("init")
         if not frozen:
@@ -130,3 +158,12 @@ class Device:
         for name in self.record.names:
             record[name] = arrays[name]
         return sealed(self.preamble + record.tobytes())
+
+
+class RegulatorDevice(Device):
+    """Of one measurement and one actuator."""
+
+    def step(self, measured, setpoint):
+        output = np.zeros(1, np.float32)
+        assert self.call("step", np.float32([measured]), np.float32([setpoint]), None, None, None, output) == 0
+        return float(output[0])

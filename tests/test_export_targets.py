@@ -7,18 +7,11 @@ import subprocess
 import gymnasium as gym
 import numpy as np
 import pytest
-from exported import CORTEX_M4F, PROGRAMS, STRICT, Device, need, run
+from exported import PROGRAMS, STRICT, TARGETS, Device, link_alone, need, run
 
 from oaktd_fast import Agent, Config, evaluate, train
 from oaktd_fast.export import export_c, load_dump
 
-BARE_METAL = [*CORTEX_M4F, "--specs=rdimon.specs", PROGRAMS / "cortex_m4.c", "-Wl,--section-start=.vectors=0"]
-BOARD = ["qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-nic", "none", "-semihosting", "-kernel"]
-TARGETS = {
-    "aarch64": (["aarch64-linux-gnu-gcc", "-static"], ["qemu-aarch64-static", "-cpu", "cortex-a72"]),
-    "armv7": (["arm-linux-gnueabihf-gcc", "-static", "-march=armv7-a+fp"], ["qemu-arm-static", "-cpu", "cortex-a7"]),
-    "cortex-m4f": (["arm-none-eabi-gcc", *BARE_METAL], BOARD),
-}
 SOLVED = 475
 
 
@@ -57,27 +50,6 @@ def test_it_learns_cartpole_under_emulation(tmp_path, target):
     need(compiler[0], emulator[0])
     run(*emulator, build_learner(tmp_path, *compiler, "-DSTOP_EARLY"), cwd=tmp_path)
     assert score(tmp_path, 100) >= SOLVED
-
-
-def link_alone(folder):
-    """Link the controller for a Cortex-M4F with only what it needs. Return its sizes and its symbols."""
-    flags = [*CORTEX_M4F, *STRICT, "-Os", "-Wdouble-promotion", "-fstack-usage", "-I."]
-    (folder / "one.c").write_text('#include "oaktd.h"\noaktd_agent agent;\n')
-    run("arm-none-eabi-gcc", *flags, "-c", "oaktd.c", "one.c", cwd=folder)
-    link = ["--specs=nano.specs", "-nostartfiles", "-Wl,-e,oaktd_init", "oaktd.o", "one.o", "-o", "image", "-lm"]
-    run("arm-none-eabi-gcc", *CORTEX_M4F, *link, cwd=folder)
-
-    def sections(file):
-        listing = run("arm-none-eabi-size", "-A", file, cwd=folder)
-        return {name: int(size) for name, size in re.findall(r"^\.(\w+) +(\d+)", listing, re.MULTILINE)}
-
-    own, image = sections("oaktd.o"), sections("image")
-    assert own["data"] == own["bss"] == 0, "the controller has mutable globals"
-    # Nothing recurses, so the sum over all functions bounds the deepest call.
-    stack = sum(int(line.split("\t")[1]) for line in (folder / "oaktd.su").read_text().splitlines())
-    flash = int(run("arm-none-eabi-size", "image", cwd=folder).splitlines()[1].split()[0]) + image.get("data", 0)
-    sizes = {"agent": sections("one.o")["bss"], "static": image["bss"] + image.get("data", 0), "stack": stack}
-    return sizes | {"data": own["rodata"], "code": flash - own["rodata"]}, run("arm-none-eabi-nm", "image", cwd=folder)
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import tyro
 
+from oaktd_fast.core.view import View
 from oaktd_fast.export import load_dump
 
 
@@ -19,8 +20,8 @@ def run(
         dump: A file of the bytes from oaktd_dump or oaktd_dump_to.
         out: The checkpoint to write.
     """
-    agent = load_dump(dump)
+    learner = load_dump(dump)
     if out.exists() and out.samefile(dump):
         raise ValueError(f"--out is the dump itself, {dump}; give the checkpoint another name")
-    agent.save(out)
-    print(f"wrote {out}: {agent.steps:,} steps, {len(agent.centers):,} centres, {agent.glitches:,} glitches")
+    learner.save(out)
+    print(f"wrote {out}: {learner.steps:,} steps, {int(View(learner)['n']):,} centres, {learner.glitches:,} glitches")

@@ -1,4 +1,4 @@
-"""An Agent as C99 that goes on learning, and the way back."""
+"""A Regulator or an Agent as C99 that goes on learning, and the way back."""
 
 from oaktd_fast.export.dump import load_dump
 from oaktd_fast.export.project import Footprint, export_c, fit_ram

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oaktd_fast.agent import Agent
 from oaktd_fast.core.learner import assemble
 from oaktd_fast.export.text import braces, literal
 from oaktd_fast.storage import dumps
@@ -106,8 +105,8 @@ class Tables:
         }
 
 
-def load_dump(dump: bytes | bytearray | memoryview | str | os.PathLike[str]) -> Agent:
-    """The Agent in a dump from exported C, given as its bytes or as the path of a file."""
+def load_dump(dump: bytes | bytearray | memoryview | str | os.PathLike[str]) -> Any:
+    """The Agent or Regulator in a dump from exported C, given as its bytes or as the path of a file."""
     if isinstance(dump, bytes | bytearray | memoryview):
         data, source = bytes(dump), "the dump"
     elif isinstance(dump, str | os.PathLike):

@@ -34,7 +34,7 @@ _RUNTIME = """
 # With a prefix before them, these would make a public name.
 _PUBLIC_ENDINGS = re.compile(
     r".+_(init|act|act_masked|q_values|novelty|start|step|end|dump|restore|dump_to|restore_from|agent|real|status|"
-    r"writer|reader|action_values|rehearse|reset|regulator|self_test|SENSORS|ACTIONS|CAPACITY|OK|MEMORY|NAMES|EXAMPLE)"
+    r"writer|reader|action_values|rehearse|reset|regulator|self_test|SENSORS|ACTIONS|MEASUREMENTS|ACTUATORS|CAPACITY|OK|MEMORY|NAMES|EXAMPLE)"
 )
 
 

@@ -39,6 +39,12 @@ def _check_float32(state: View) -> None:
             raise ValueError(f"rewards reach {scale:g}, a scale that float32 cannot hold; rescale them, {_ADVICE}")
 
 
+def check_resolved(what: str, size: float, span: float) -> None:
+    """Refuse a Regulator's signal whose range is lost in its offset."""
+    if span < _LEVELS * float(np.spacing(np.float32(min(size, HUGE.single)))):
+        raise ValueError(f"{what} spans {span:g} at about {size:g}, which float32 cannot resolve; subtract its offset")
+
+
 def narrowed(array: NDArray[Any], dtype: Any) -> NDArray[Any]:
     """`array` in `dtype`. A remembered glitch that is too large for it becomes the largest number."""
     if array.dtype.kind == "f":

@@ -24,9 +24,9 @@ _WIDENING = 1.3  # the new radius, in the largest gap that the dropped centres l
 
 
 class Shrunk(NamedTuple):
-    """An Agent that fits, and what that cost."""
+    """A learner that fits, and what that cost."""
 
-    agent: Agent
+    agent: Any
     changed: int  # greedy actions that are not the original's,
     checked: int  # of this many states among the original's centres, which the fit never saw
 

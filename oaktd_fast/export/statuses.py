@@ -1,6 +1,7 @@
 """What the C's functions return. Where Python has a status too, it has the same number."""
 
 from oaktd_fast.kernels import requests
+from oaktd_fast.kernels.regulator import signals
 
 Statuses = dict[str, tuple[int, str]]
 
@@ -12,6 +13,15 @@ AGENT: Statuses = {
     "EMPTY_MASK": (requests.EMPTY_MASK, "the mask allows no action"),
     "BAD_ACTION": (requests.BAD_ACTION, "the applied action is out of range"),
     "NOT_STARTED": (requests.NOT_STARTED, "no action is pending: call start first, and again after each end"),
+}
+REGULATOR: Statuses = {
+    "OK": (0, "done"),
+    "BAD_MEASURED": (signals.BAD_MEASURED, "measured is NULL, or has a NaN or an infinity"),
+    "BAD_SETPOINT": (signals.BAD_SETPOINT, "likewise, setpoint"),
+    "BAD_SENSORS": (signals.BAD_SENSORS, "likewise, sensors, if there are any"),
+    "BAD_BASELINE": (signals.BAD_BASELINE, "baseline has a NaN or an infinity"),
+    "BAD_APPLIED": (signals.BAD_APPLIED, "likewise, applied"),
+    "NO_OUTPUT": (-10, "output is NULL"),
 }
 SHARED: Statuses = {
     "NOT_INITIALISED": (-20, "call init first"),

@@ -39,6 +39,7 @@ class Linker(Surroundings, Protocol):
     suffix: str  # of the C library's functions
 
     def signature(self, callee: Any, given: Sequence[T.Type], results: Sequence[str]) -> Signature | None: ...
+    def row(self, callee: Any, given: Sequence[Term]) -> Term | None: ...
 
 
 class Calls(Expressions):
@@ -110,6 +111,8 @@ class Calls(Expressions):
     def _kernel(self, callee: Any, arguments: Sequence[ast.expr], results: Sequence[str]) -> Term:
         was_read = {name: variable.read for name, variable in self.scope.items()}
         given = [self.term(argument) for argument in arguments]
+        if row := self.surroundings.row(callee, given):
+            return row
         signature = self.surroundings.signature(callee, [term.type for term in given], results)
         if signature is None:  # a hook that no part answers
             for name, variable in self.scope.items():

@@ -6,6 +6,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +18,7 @@ from oaktd_fast.export.text import dimensions, initialiser, literal
 from oaktd_fast.export.translator import terms as T
 from oaktd_fast.export.translator.calls import Signature
 from oaktd_fast.export.translator.comments import Comments, comment, source_of
+from oaktd_fast.export.translator.expressions import Variable
 from oaktd_fast.export.translator.simplify import Simplifier
 from oaktd_fast.export.translator.statements import Body
 from oaktd_fast.export.translator.terms import BOOL, INT, LONG, REAL, Pointer, Refusal, Term, Untranslatable
@@ -161,6 +163,31 @@ class Program:
             self._signatures[key] = self._translate(callee.function, tree, types, results, handlers)
         self._callees[-1].add(self._signatures[key].name)
         return self._signatures[key]
+
+    def row(self, callee: Any, given: Sequence[Term]) -> Term | None:
+        """A kernel that names a row is written out where it is called, since C has no one type for its result."""
+        tree, body = self._tree(callee.function), Body(self, callee.function, {}, _safe)
+        if not tree.returns or ast.unparse(tree.returns) != "Row":
+            return None
+
+        def bind(name: str, term: Term) -> None:
+            if term.writes:
+                raise Refusal(f"{tree.name} returns a row, so it and its arguments must change nothing")
+            body.scope[name], body.types[name] = Variable(term.within(T.ATOM), natural=term.natural), term.type
+            terms.append(term)
+
+        terms: list[Term] = []
+        for argument, term in zip(tree.args.args, given, strict=True):
+            bind(argument.arg, term)
+        *before, last = tree.body[bool(ast.get_docstring(tree)) :]
+        for statement in before:
+            if not (isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)):
+                raise Refusal(f"{tree.name} returns a row, so it may only name values before its `return`")
+            bind(statement.targets[0].id, body.term(statement.value))
+        assert isinstance(last, ast.Return) and last.value
+        found = body.pointer(last.value)[0]
+        roots = frozenset(root for root in found.roots if "." in root).union(*(term.roots for term in given))
+        return replace(found, roots=roots, reads=found.reads.union(*(term.reads for term in terms)))
 
     def _translate(
         self, function: Any, tree: ast.FunctionDef, types: dict[str, T.Type], results: Sequence[str], handlers: Any

@@ -86,7 +86,8 @@ def state_assign(s: State, target: Row, source: Row) -> None:
 def through_model(s: State, row: Row) -> None:
     """Weights on the next state become weights on this one, after its move."""
     for i in range(s.measurements):
-        s.carried[i] = pull(s, row, i * MEASURED_TAPS, MEASURED_TAPS) + row[s.width + i]
+        s.carried[i] = pull(s, row, i * MEASURED_TAPS, MEASURED_TAPS)
+        s.carried[i] += row[s.width + i]
     for k in range(s.sensors):
         pull(s, row, sensor_bank(s, k), SENSOR_TAPS)
     for j in range(s.actuators):

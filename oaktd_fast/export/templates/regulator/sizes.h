@@ -1,0 +1,3 @@
+#define OAKTD_MEASUREMENTS @measurements@
+#define OAKTD_ACTUATORS @actuators@
+#define OAKTD_SENSORS @sensors@
