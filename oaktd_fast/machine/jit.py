@@ -18,7 +18,7 @@ METH_FASTCALL = 0x80
 
 LINKS = not probes.missing(probes.LINKING)
 if LINKS:
-    from oaktd_fast.machine.linking import ENTRY_PIPELINE, KERNEL_PIPELINE
+    from oaktd_fast.machine.linking import ENTRY_PIPELINE, KERNEL_PIPELINE, remembering_types
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
@@ -83,6 +83,7 @@ def compile_entry(function: Callable[..., Any], signature: Any) -> Entry:
         if not LINKS:
             public = numba.cfunc(signature, **FLAGS)(function)
             return Entry(public, public.address, public.native_name)
-        compiled = numba.njit(signature, pipeline_class=ENTRY_PIPELINE, no_cpython_wrapper=True, **FLAGS)(function)
+        with remembering_types():
+            compiled = numba.njit(signature, pipeline_class=ENTRY_PIPELINE, no_cpython_wrapper=True, **FLAGS)(function)
         result = compiled.overloads[signature.args]
         return Entry.in_library(result.library, result.fndesc.llvm_cfunc_wrapper_name)

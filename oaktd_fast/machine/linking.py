@@ -3,17 +3,23 @@
 Import this only once `probes.LINKING` has been found.
 """
 
+import contextlib
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types.functions import BaseFunction
 
-# Numba's passes for what no kernel has: closures, `with`, `raise`, forced inlining and literal loops.
+# Numba's passes for what no kernel has: closures, `with`, `raise`, forced inlining, literal loops, memory
+# to free, and variables that change their type.
 _IDLE_PASSES = {
     *("WithLifting", "InlineClosureLikes", "RewriteDynamicRaises", "MakeFunctionToJitFunction", "InlineInlinables"),
     *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass", "InlineOverloads"),
+    *("IRLegalization", "NoPythonSupportedFeatureValidation", "ReconstructSSA", "PreLowerStripPhis"),
 }
 
 
@@ -68,7 +74,7 @@ class _WholeProgram(_LinkOnly):
                 function.linkage = "internal"
         # Long loops are vectors already. The rest run over a few sensors or actions, where
         # unrolling and vectorising would only add code.
-        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options = binding.create_pipeline_tuning_options(speed_level=1)
         options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
         passes = binding.create_pass_builder(self._codegen._tm, options)
         passes.getModulePassManager().run(self._final_module, passes)
@@ -85,6 +91,24 @@ def _pipeline(library: type) -> type:
             return [manager]
 
     return Pipeline
+
+
+@contextlib.contextmanager
+def remembering_types() -> Iterator[None]:
+    """Numba searches all of its templates again for each `+` that it meets. Meanwhile, it searches once."""
+    found: dict[Any, Any] = {}
+
+    def remembered(function: Any, context: Any, given: Any, named: Any) -> Any:
+        if (key := (function, tuple(given), tuple(dict(named).items()))) not in found:
+            found[key] = search(function, context, given, named)
+        return found[key]
+
+    with global_compiler_lock:  # so that no other thread compiles under the change
+        search, BaseFunction.get_call_type = BaseFunction.get_call_type, remembered
+        try:
+            yield
+        finally:
+            BaseFunction.get_call_type = search
 
 
 KERNEL_PIPELINE, ENTRY_PIPELINE = _pipeline(_LinkOnly), _pipeline(_WholeProgram)

@@ -27,6 +27,8 @@ LINKING = (
     *(f"{_LIBRARY}.{name}" for name in ("_ensure_finalized", "add_linking_library", "enable_object_caching")),
     *(f"llvmlite.binding:{name}" for name in ("create_pipeline_tuning_options", "create_pass_builder")),
     "numba.core.compiler:Compiler.define_pipelines",
+    "numba.core.compiler_lock:global_compiler_lock",
+    "numba.core.types.functions:BaseFunction.get_call_type",
     f"{_LIBRARY}.get_pointer_to_function",
 )
 # Without any one of these, machine code is not cached.
@@ -35,7 +37,6 @@ CACHING = (
     f"{_LIBRARY}.serialize_using_object_code",
     "numba.core.codegen:JITCPUCodegen.unserialize_library",
     "numba.core.codegen:JITCPUCodegen.magic_tuple",
-    "numba.core.compiler_lock:global_compiler_lock",
     "numba.core.registry:cpu_target.target_context",
     "numba.core.serialize:dumps",
     "numba.misc.appdirs:user_cache_dir",
