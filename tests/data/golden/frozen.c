@@ -10,6 +10,10 @@ typedef frozen_real real;
 
 /* ---- lanes: the kernels' primitives, in a form that compilers turn into vector code ---- */
 
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#endif
+
 typedef uint32_t real_bits;
 #define MANTISSA_BITS 23
 #define EXPONENT_BIAS 127
@@ -27,7 +31,11 @@ typedef uint32_t real_bits;
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define EACH_OF(l, n) _Pragma("clang loop unroll(disable) vectorize(assume_safety)") for (int l = 0; l < n; l++)
 #elif defined(__GNUC__) && __GNUC__ >= 8 && LANES > 1
-#define EACH_OF(l, n) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int l = 0; l < n; l++)
+static inline int first_lane(void) {
+    __asm__ volatile(""); /* or GCC would merge the loops of two blocks into one that gathers */
+    return 0;
+}
+#define EACH_OF(l, n) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int l = first_lane(); l < n; l++)
 #else
 #define EACH_OF(l, n) for (int l = 0; l < n; l++)
 #endif
@@ -81,7 +89,12 @@ REDUCTION(least, minimum)
 REDUCTION(greatest, maximum)
 PRIMITIVE bool any_above(const real *lanes, real limit) {
     int found = 0;
+#if defined(__SSE2__) && MANTISSA_BITS == 23
+    for (int l = 0; l < LANES; l += 4)
+        found |= _mm_movemask_ps(_mm_cmpgt_ps(_mm_loadu_ps(lanes + l), _mm_set1_ps(limit)));
+#else
     EACH_LANE(l) found |= lanes[l] > limit;
+#endif
     return found != 0;
 }
 
@@ -111,7 +124,6 @@ PRIMITIVE real power_of_two(real x) {
  * Each call flushes them to zero there, and puts the caller's mode back. */
 #define FLUSH_DENORMALS 0x8040
 #if defined(__SSE2__)
-#include <xmmintrin.h>
 static inline unsigned float_mode(void) { return _mm_getcsr(); }
 static inline void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
 #else
