@@ -79,11 +79,11 @@ def test_a_handle_that_is_frozen_or_copied_still_reaches_its_agent():
 
 
 def test_a_handle_keeps_its_agent_and_a_copy_that_outlives_it_is_refused():
+    gc.collect()  # so that no other gate falls free meanwhile
     handle = compiled.handle(agent := trained())
     alive, stale, agent = weakref.ref(agent), handle.copy(), None
     compiled.step(stale, OBS, 1.0)
     del handle
-    gc.collect(0)
     assert alive() is None
     heir = trained()
     assert compiled.handle(heir)[2] == stale[2]  # it has the same gate

@@ -27,7 +27,8 @@ def between_lines(job, interruption):
     def trace(frame, event, _):
         if event == "line":
             interruption()
-        return trace if frame.f_globals["__name__"].startswith("oaktd_fast") else None
+        ours = frame.f_globals["__name__"].startswith("oaktd_fast")
+        return trace if ours and frame.f_code.co_name != "_retire" else None  # Python drops what a finalizer raises
 
     before = sys.gettrace()
     sys.settrace(trace)

@@ -109,7 +109,7 @@ class Learner:
         if not self._buffer.take_over(twin._buffer, before):
             raise ValueError(
                 "another thread changed the learner while it was learning from the log, so none of the log was kept; "
-                "pause that thread, or give the log a few hundred rows at a time"
+                "pause that thread first"
             )
 
     def _encode(self) -> bytes:
