@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from oaktd_fast import Agent
-from oaktd_fast.realtime import Runner
+from oaktd_fast import Agent, Regulator
+from oaktd_fast.realtime import Runner, Sample
 
-TICKS, ROUNDS = 100_000, 7
+TICKS, ROUNDS = 40_000, 7
 
 
 def tick_time(learner, readings, record) -> np.ndarray:
@@ -29,6 +29,12 @@ def main() -> None:
         f"Agent, {count} sensors": (Agent(count, 3), [(obs, float(obs[0])) for obs in rng.normal(size=(TICKS, count))])
         for count in (4, 8)
     }
+    noise = rng.normal(size=(TICKS, 3, 2))
+    cases["Regulator, 1 by 1"] = Regulator(0, 1, 10), [(y, 0.0) for y in noise[:, 0, 0].tolist()]
+    cases["Regulator, 2 by 2, baseline"] = (
+        Regulator([0, 0], [1, 1], [10, 10]),
+        [Sample(y, r, None, u) for y, r, u in noise],
+    )
     with tempfile.TemporaryDirectory() as folder:
         for name, (learner, readings) in cases.items():
             path = Path(folder, f"{name}.csv")

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.loop import digits, runs
-from oaktd_fast.loop.drivers import AgentDriver, Driver, Reading, Sample
+from oaktd_fast.loop.drivers import AgentDriver, Driver, Reading, RegulatorDriver, Sample
 from oaktd_fast.loop.histogram import Histogram, Timing
 from oaktd_fast.loop.recorder import Recorder, header_of
 from oaktd_fast.loop.signals import StopSignals
 from oaktd_fast.loop.slack import Rehearsal
+from oaktd_fast.regulator import Regulator
 from oaktd_fast.saver import Saver
 from oaktd_fast.training import check_count
 
@@ -60,7 +61,7 @@ def _nanoseconds(name: str, seconds: Any, least: float) -> int:
 
 
 def _rehearsal(agent: Any, most: int | None) -> Rehearsal | None:
-    has_memory = isinstance(agent, Agent) and getattr(agent.config, "memory", 0) > 0
+    has_memory = isinstance(agent, Agent) and agent.config.memory > 0
     if most is None:
         most = _REHEARSED * has_memory
     check_count("rehearse", most, 0)
@@ -81,7 +82,7 @@ class Runner:
 
     def __init__(
         self,
-        agent: Agent,
+        agent: Agent | Regulator,
         period: float,
         read: Callable[[], Any],
         write: Callable[[Any], Any],
@@ -93,8 +94,8 @@ class Runner:
         record: str | os.PathLike[str] | None = None,
         rehearse: int | None = None,
     ) -> None:
-        if not isinstance(agent, Agent):
-            raise ValueError(f"agent must be an Agent, not {agent!r}")
+        if not isinstance(agent, Agent | Regulator):
+            raise ValueError(f"agent must be a Regulator or an Agent, not {agent!r}")
         for name, function in (("read", read), ("write", write)):
             if not callable(function):
                 raise ValueError(f"{name} must be a function, not {function!r}")
@@ -103,7 +104,8 @@ class Runner:
         self._checkpoint, self._save_every = checkpoint, _nanoseconds("save_every", save_every, 0)
         self._jitter, self._compute, self._cycle = Histogram(), Histogram(), Histogram()
         self._ticks = self._missed = self._failed_saves = self._unrecorded = 0
-        self._driver: Driver = AgentDriver(agent, fallback, record is not None)
+        driver = AgentDriver if isinstance(agent, Agent) else RegulatorDriver
+        self._driver: Driver = driver(agent, fallback, record is not None)
         self._record, self._rehearsal = record, _rehearsal(agent, rehearse)
         if record is not None:
             if not isinstance(record, str | os.PathLike):

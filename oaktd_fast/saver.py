@@ -51,7 +51,7 @@ class Saver:
 
     def __init__(self, agent: Learner, path: str | os.PathLike[str]) -> None:
         if not isinstance(agent, Learner):
-            raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}")
+            raise ValueError(f"agent must be a Regulator, an Agent or a ValueAgent, not {agent!r}")
         self._path, self._closed = os.path.abspath(path), False
         check_writable(self._path)
         view = View(agent)

@@ -1,6 +1,7 @@
 """Ends or pauses a Runner in every way, in every kind of thread, each in a process of its own. Prints what followed.
 
-The seed draws the tick, the place within it, and the period. The processes are forked, since imports are slow.
+The seed draws the tick and the place within it. An Agent and a Regulator take turns.
+The processes are forked, since imports are slow.
 """
 
 import atexit
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from driving import OBS, trained
 
-from oaktd_fast import Agent
+from oaktd_fast import Regulator
 from oaktd_fast.realtime import Runner
 
 SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGTSTP"]
@@ -53,7 +54,7 @@ def child(ending, where, tick, place):
             time.sleep(600 * (ending == "stuck"))
         if (folder / "continued").exists() and now > tick + 20 * (place != "wait"):
             runner.stop()
-        return OBS, 1.0
+        return (now % 7, 1.0) if isinstance(agent, Regulator) else (OBS, 1.0)
 
     def write(action):
         note(action, agent.steps)
@@ -71,12 +72,13 @@ def child(ending, where, tick, place):
 
 def outcome():
     events = [line.split() for line in (folder / "events").read_text().splitlines()]
-    saved = Agent.load(folder / "agent.npz").steps if (folder / "agent.npz").exists() else None
+    saved = type(agent).load(folder / "agent.npz").steps if (folder / "agent.npz").exists() else None
     return {"last": events[-1][0], "writes": len(events), "unsaved": saved is None or int(events[-1][1]) - saved}
 
 
-agent, rng = trained(), random.Random(int(sys.argv[2]))
+learners, rng = (trained(), Regulator(0, 1, 10)), random.Random(int(sys.argv[2]))
 for number, (ending, where) in enumerate(CASES):
+    agent = learners[(number + int(sys.argv[2])) % 2]
     (folder := Path(sys.argv[1], str(number))).mkdir()
     place = rng.choice(["read", "write", "wait"][: 2 if ending in ("error", "return") else 3])
     place = "read" if ending == "stuck" else place

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from driving import OBS, state, trained
 
-from oaktd_fast import Agent, realtime
+from oaktd_fast import Agent, Config, Regulator, realtime
 from oaktd_fast.loop.histogram import Histogram
-from oaktd_fast.realtime import Reading, Runner
+from oaktd_fast.realtime import Reading, Runner, Sample
 
 MS = 1_000_000
 SAFE = "safe"
@@ -258,3 +258,42 @@ def test_percentiles_are_within_their_stated_error():
     ratios = np.array(histogram.timing()) / exact
     assert ((ratios >= 1) & (ratios <= 1 + 1 / 32)).all()
     assert ratios[-1] == 1
+
+
+@pytest.mark.parametrize("rate", [None, 2.0])
+def test_a_regulator_gets_the_calls_of_a_plain_loop_and_is_reset_after_each_gap(bench, tmp_path, rate):
+    regulator, twin = (Regulator(0, 100, 60, rate=rate, start=40) for _ in range(2))
+    bench.readings = {tick: (20.0 + tick, 50) for tick in range(7)}
+    bench.readings |= {1: Sample(21.0, 50.0, baseline=41.0, applied=39.0), 2: (np.nan, 50.0)}
+    bench.oversleeps = {5: 5000 * MS}
+    expected = [twin.step(20.0, 50), twin.step(21.0, 50.0, baseline=41.0, applied=39.0), 5.0]
+    twin.reset()
+    expected += [twin.step(23.0, 50, applied=rate and 5.0), twin.step(24.0, 50)]
+    twin.reset()
+    expected += [twin.step(25.0, 50), twin.step(26.0, 50), 5.0]
+    report = Runner(regulator, 0.001, bench.read, bench.written.append, 5.0, checkpoint=tmp_path / "r.npz").run(7)
+    assert (bench.written, report.faults) == (expected, 1)
+    assert state(Regulator.load(tmp_path / "r.npz")) == state(twin)
+    assert abs(bench.written[3] - 5) <= 2 if rate else bench.written[3] > 20
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rehearsal_fills_the_slack_and_misses_no_deadline(bench, seed):
+    class Slow(Agent):
+        def rehearse(self, updates):
+            bench.now += int(updates * cost * rng.uniform(0.8, 1.2))
+            return super().rehearse(updates)
+
+    rng = np.random.default_rng(seed)
+    cost = 10 ** rng.uniform(3.5, 5)
+    bench.delays = {tick: int(rng.uniform(0, 0.95) * MS) for tick in range(200)}
+    report = bench.runner(Slow(3, 3, Config(capacity=16, memory=100)), rehearse=10**6).run(200)
+    slack = sum(max(0.8 * MS - delay, 0) for delay in bench.delays.values())
+    assert (report.missed, report.jitter.max) == (0, 0)
+    assert report.rehearsed * cost > 0.4 * slack
+
+
+def test_rehearsal_is_capped_and_needs_a_memory(agent, bench):
+    assert bench.runner(Agent(3, 3, Config(capacity=16, memory=100))).run(12).rehearsed == 200
+    with pytest.raises(ValueError, match="needs an Agent with a memory"):
+        bench.runner(agent, rehearse=5)

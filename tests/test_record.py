@@ -14,10 +14,11 @@ import numpy as np
 import pytest
 from driving import OBS, environment
 
-from oaktd_fast import Agent
+from oaktd_fast import Agent, Regulator
+from oaktd_fast.logs.log import read_log
 from oaktd_fast.loop import recorder
 from oaktd_fast.loop.recorder import Recorder
-from oaktd_fast.realtime import Reading, Runner
+from oaktd_fast.realtime import Reading, Runner, Sample
 
 AGENT = 1.0
 
@@ -51,6 +52,24 @@ def test_each_tick_has_a_row_and_a_later_run_adds_to_them(agent, tmp_path):
     ]
     assert all(began - 0.1 < float(row["time (s)"]) < time.time() for row in rows)
     assert all(0 < int(row["compute (ns)"]) < int(row["cycle (ns)"]) for row in rows)
+
+
+def test_a_regulators_record_has_its_names_and_reads_back_as_a_log(tmp_path):
+    regulator, written = Regulator(0, 100, 60, sensors=1), []
+    regulator.names = {"measured": "T (°C)", "applied": "=Power, net", "sensors": "Flow"}
+    readings = [Sample(20.5, 50, [3.0], baseline=7), Sample(21, 50, 4, applied=6.5), (22.0, 50, [5]), (np.inf, 50, [6])]
+    Runner(regulator, 1e-4, iter(readings).__next__, written.append, 0, record=tmp_path / "loop.csv").run(4)
+    rows, outputs = rows_of(tmp_path / "loop.csv"), [f"{output:.10g}" for output in written]
+    assert list(rows[0])[1:6] == ["T (°C)", "setpoint for T (°C)", "Flow", "'=Power, net", "baseline for =Power, net"]
+    assert [list(row.values())[1:8] for row in rows] == [
+        ["20.5", "50", "3", outputs[0], "7", "", "baseline"],
+        ["21", "50", "4", outputs[1], "", "6.5", "starting"],
+        ["22", "50", "5", outputs[2], "", "", "starting"],
+        ["", "50", "6", "0", "", "", "fallback"],
+    ]
+    pytest.importorskip("duckdb")
+    ((measured, applied, sensors),) = read_log(tmp_path / "loop.csv", ["T"], ["=Power, net"], ["flow"], "").stretches
+    assert np.c_[measured, applied, sensors] == pytest.approx(np.c_[[20.5, 21, 22], [6.5, *written[1:3]], [3, 4, 5]])
 
 
 def test_any_space_is_recorded_flat(tmp_path):

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oaktd_fast.core.regulator_view import RegulatorView
+from oaktd_fast.core.view import AgentView
 from oaktd_fast.spaces import as_flag, as_number, as_numbers
-from oaktd_fast.support.record_columns import LAST_APPLIED, REWARD, WHO
+from oaktd_fast.support.names import signal_names
+from oaktd_fast.support.record_columns import BASELINE, LAST_APPLIED, REWARD, SETPOINT, WHO
 
 _REALS = frozenset(map(np.dtype, (np.float64, np.float32, np.int64)))
 _NUMBERS = frozenset({float, int, np.float64, np.float32})
@@ -57,11 +60,6 @@ def _cells(value: Any, blank: tuple[float, ...]) -> Sequence[float]:
     return cells if len(cells) == len(blank) else blank
 
 
-def _names(learner: Any, kind: str, stem: str, count: int) -> list[str]:
-    usual = [stem] if count == 1 else [f"{stem} {k}" for k in range(count)]
-    return list(getattr(learner, "names", {}).get(kind, usual))
-
-
 def _unpacked(given: Any, form: Any, most: int, plain: str) -> Any:
     if given is None:
         raise ValueError("read gave no reading")
@@ -99,14 +97,14 @@ class Driver:
 class AgentDriver(Driver):
     def __init__(self, agent: Any, fallback: Any, recording: bool) -> None:
         super().__init__(agent, fallback, recording)
-        observations, self._flat = agent._observations, np.zeros(agent._observations.size)
-        self._flatten = None if observations.description["type"] == "box" else observations.writer(self._flat)
-        self._no_sensors, self._no_action = (math.nan,) * observations.size, (math.nan,) * agent._actions.table[0].size
-        self._plain = self._flatten is None and agent._actions.description["type"] == "discrete"
+        observations, actions = AgentView(agent).observations, AgentView(agent).actions
+        self._flatten = None if observations.description["type"] == "box" else observations.flatten
+        self._no_sensors, self._no_action = (math.nan,) * observations.size, (math.nan,) * actions.table[0].size
+        self._plain = self._flatten is None and actions.description["type"] == "discrete"
 
     def signals(self) -> list[str]:
-        outputs = _names(self._learner, "applied", "action", len(self._no_action))
-        sensors = _names(self._learner, "sensors", "sensor", len(self._no_sensors))
+        outputs = signal_names(self._learner.names, "applied", "action", len(self._no_action))
+        sensors = signal_names(self._learner.names, "sensors", "sensor", len(self._no_sensors))
         return [*sensors, REWARD, *outputs, *(LAST_APPLIED + name for name in outputs)]
 
     def respond(self, given: Any) -> Any:
@@ -142,7 +140,61 @@ class AgentDriver(Driver):
         if self._flatten is None:
             return _cells(obs, self._no_sensors)
         try:
-            self._flatten(obs, "observation")
+            return self._flatten(obs).tolist()
         except ValueError:
             return self._no_sensors
-        return self._flat.tolist()
+
+
+class RegulatorDriver(Driver):
+    def __init__(self, regulator: Any, fallback: Any, recording: bool) -> None:
+        super().__init__(regulator, fallback, recording)
+        view = RegulatorView(regulator)
+        counts = len(view.span), view.plan.sensors, len(view.low)
+        self._no_measured, self._no_sensors, self._no_output = ((math.nan,) * count for count in counts)
+        self._lone = view.scalar and len(view.span) == 1 and not view.plan.sensors
+        self._in_charge = view["in_charge"]
+        # After a gap it takes up its last output, which the plant most likely needs, unless `rate` forbids the jump.
+        cells = _cells(fallback, self._no_output)
+        self._resume_from = cells if view.settings["rate"] is not None and np.isfinite(cells).all() else None
+        self._fell_back = False
+
+    def signals(self) -> list[str]:
+        measured = signal_names(self._learner.names, "measured", "measured", len(self._no_measured))
+        sensors = signal_names(self._learner.names, "sensors", "sensor", len(self._no_sensors))
+        outputs = signal_names(self._learner.names, "applied", "output", len(self._no_output))
+        others = [prefix + name for prefix in (BASELINE, LAST_APPLIED) for name in outputs]
+        return [*measured, *(SETPOINT + name for name in measured), *sensors, *outputs, *others]
+
+    def overslept(self) -> None:
+        self._learner.reset()
+
+    def respond(self, given: Any) -> Any:
+        regulator, driving, self.driving = self._learner, self.driving, False
+        measured = setpoint = sensors = baseline = applied = self.fault = None
+        output = self._fallback
+        try:
+            if type(given) is tuple and len(given) == 2:
+                measured, setpoint = given
+            else:
+                given = given if isinstance(given, Sample) else _unpacked(given, Sample, 3, "(measured, setpoint)")
+                measured, setpoint, sensors, baseline, applied = given
+            if not driving:
+                regulator.reset()
+                if applied is None and self._fell_back:
+                    applied = self._resume_from
+            output = regulator.step(measured, setpoint, sensors, baseline=baseline, applied=applied)
+            self.driving = True
+        except ValueError as error:
+            self._fault(error)
+        self._fell_back = True  # by the time that it is next not driving
+        if not self._recording:
+            return output
+        who = _REGULATOR if self._in_charge else _STARTING if baseline is None else _BASELINE
+        if self.driving and self._lone and applied is None and type(measured) is type(setpoint) is float:
+            self.row = (measured, setpoint, output, *_cells(baseline, self._no_output), math.nan, who)
+        else:
+            blank, none = self._no_measured, self._no_output
+            readings = *_cells(measured, blank), *_cells(setpoint, blank), *_cells(sensors, self._no_sensors)
+            outputs = *_cells(output, none), *_cells(baseline, none), *_cells(applied, none)
+            self.row = (*readings, *outputs, who if self.driving else _FALLBACK)
+        return output

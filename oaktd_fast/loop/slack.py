@@ -1,7 +1,6 @@
 """Rehearsing in the time that a tick leaves over."""
 
 from collections.abc import Callable
-from typing import Any
 
 from oaktd_fast.loop.runs import Run
 
@@ -12,7 +11,7 @@ _FADE = 0.95  # of the cost expected, at each call or idle tick, so that one int
 class Rehearsal:
     """Up to `most` updates a tick, in calls that are each expected to take at most half of the time left."""
 
-    def __init__(self, rehearse: Callable[[int], Any], most: int, clock: Callable[[], int]) -> None:
+    def __init__(self, rehearse: Callable[[int], int], most: int, clock: Callable[[], int]) -> None:
         self._rehearse, self._most, self._clock = rehearse, most, clock
         self._cost = 20_000.0  # nanoseconds an update: the dearest of late
         self._batch = 1  # at most doubled from call to call, since the cost grows as the agent does
@@ -26,7 +25,8 @@ class Rehearsal:
                 if left == self._most:
                     self._cost = max(_FADE * self._cost, 1.0)
                 return
-            self._rehearse(count)
+            if not self._rehearse(count):  # its memory is empty, or it is not learning
+                return
             began, now = now, self._clock()
             self._cost = max((now - began) / count, _FADE * self._cost, 1.0)
             self._batch = max(self._batch, 2 * count)

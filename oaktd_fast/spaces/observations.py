@@ -193,10 +193,6 @@ class Observations:
             return row
         return Batch(_one(self.description, obs, what), what, numbered=False)[:][0]
 
-    def writer(self, row: NDArray[np.float64]) -> Callable[[Any, str], None]:
-        """A function of `(obs, what)` that flattens into `row`."""
-        return lambda obs, what: np.copyto(row, self.flatten(obs, what))
-
     def batch(self, batch: Any, what: str) -> Batch:
         """Many observations: a sequence of them or, for a Tuple or Dict, a batch of each part."""
         return Batch(_many(self.description, batch, what), what)

@@ -32,3 +32,8 @@ def checked_names(given: Any, counts: Mapping[str, int]) -> Names:
         if group:
             names[kind] = tuple(name.strip() for name in group)
     return names
+
+
+def signal_names(names: Names, kind: str, stem: str, count: int) -> list[str]:
+    """The user's, or else `stem`, numbered if there are several."""
+    return list(names.get(kind, [stem] if count == 1 else [f"{stem} {k}" for k in range(count)]))
