@@ -11,6 +11,7 @@ from oaktd_fast.support.progress import say
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m(WARN: )?")  # which Gymnasium puts in its warnings
 COMMANDS = {
+    "fit": "make a regulator from a CSV log",
     "train": "learn to control a Gymnasium environment",
     "eval": "score a checkpoint",
     "info": "describe a checkpoint",
@@ -18,7 +19,7 @@ COMMANDS = {
     "bench": "time this machine, and find the capacity that fits a period",
     "study": "compare methods over tasks and seeds",
     "tune": "search for settings",
-    "plot": "draw a study, a learning curve or a checkpoint",
+    "plot": "draw a record, a checkpoint, a learning curve or a study",
     "export": "write a checkpoint as C that goes on learning",
     "import": "turn state dumped by exported C into a checkpoint",
 }

@@ -16,18 +16,20 @@ from oaktd_fast.logs.record import looks_like_record, read_record
 from oaktd_fast.plots import comparison
 from oaktd_fast.plots.curve import learning_curve, read_curve
 from oaktd_fast.plots.portrait import portrait
+from oaktd_fast.plots.responses import responses_picture
 from oaktd_fast.plots.trend import trend
+from oaktd_fast.regulator import Regulator
 from oaktd_fast.study import store
 from oaktd_fast.support.extras import require
 from oaktd_fast.value_agent import ValueAgent
 
 
-def _load(path: Path, model: str | None) -> Agent | ValueAgent:
+def _load(path: Path, model: str | None) -> Agent | ValueAgent | Regulator:
     agent: Any = Learner.load(path)
     if model is None:
         return agent
     if not isinstance(agent, ValueAgent):
-        raise ValueError(f"--model is for a ValueAgent, and {path} holds an Agent")
+        raise ValueError(f"--model is for a ValueAgent, and {path} holds another kind of learner")
     task, plan = task_named(model), View(agent).plan
     if (plan.sensors, plan.actions) != (task.bounds.shape[1], task.actions):
         raise ValueError(f"{path} does not have the sensors and actions of {model}")
@@ -95,8 +97,12 @@ def run(
             trend(read_record(file, last), path, file.name)
         elif file in curves:
             learning_curve(*read_curve(file), path)
+        elif not isinstance(learner := _load(file, model), Regulator):
+            portrait(learner, path, sensors, at, limits)
+        elif (sensors, at, limits) != (None,) * 3:
+            raise ValueError(f"--sensors, --at and --limits are for an agent, and {file} holds a Regulator")
         else:
-            portrait(_load(file, model), path, sensors, at, limits)
+            responses_picture(learner, path, file.name)
         print(path, flush=True)
     while every is not None:
         time.sleep(every)

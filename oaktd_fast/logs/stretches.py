@@ -47,7 +47,7 @@ def _resampled(times: Floats, rows: Floats, held: slice, period: float) -> Float
     return ticks
 
 
-def _pieces(rows: Floats, breaks: NDArray[np.bool_]) -> list[slice]:
+def pieces(rows: Floats, breaks: NDArray[np.bool_]) -> list[slice]:
     """The runs of two or more whole rows. `breaks` says for each pair of neighbours whether it is apart."""
     whole = np.isfinite(rows).sum(axis=1) == rows.shape[1]
     joined = np.r_[False, whole[1:] & whole[:-1] & ~breaks, False]
@@ -62,7 +62,7 @@ def split(
     A `period` other than the log's own resamples it. `ticked` says that each row is known to be one tick.
     """
     if times is None:
-        return [rows[piece] for piece in _pieces(rows, np.zeros(len(rows) - 1, bool))], period
+        return [rows[piece] for piece in pieces(rows, np.zeros(len(rows) - 1, bool))], period
     known = np.flatnonzero(np.isfinite(times))
     if not np.ptp(times[known]) > 0:
         raise ValueError("the time stamps never change; name another column with --time, or none with --time ''")
@@ -80,10 +80,10 @@ def split(
     drift = np.convolve(np.where(gaps | missing, own, intervals), np.ones(20) / 20, "valid") / own - 1
     even = (missing & ~gaps).sum() <= max(_SELDOM * len(intervals), 2) and np.percentile(np.abs(drift), 90) < 0.1
     if (ticked or even) and (period is None or abs(period / own - 1) < 0.02):
-        return [rows[piece] for piece in _pieces(rows, gaps | missing)], period or own
+        return [rows[piece] for piece in pieces(rows, gaps | missing)], period or own
     period = period or float(np.median(intervals[~gaps]))
     if intervals[~gaps].sum() / period > MAX_TICKS:
         raise ValueError(f"at a period of {period:g} s the log has over {MAX_TICKS:,} ticks, which is the limit")
     notes.append(f"the rows, {own:.3g} s apart on average, are resampled at {period:.3g} s")
-    stretches = [_resampled(times[piece], rows[piece], held, period) for piece in _pieces(rows, gaps)]
+    stretches = [_resampled(times[piece], rows[piece], held, period) for piece in pieces(rows, gaps)]
     return [stretch for stretch in stretches if len(stretch) > 1], period
