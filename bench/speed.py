@@ -1,6 +1,6 @@
 """The speed report: a step beside the C yardstick, its tail, start-up, and memory.
 
-    python bench/speed.py
+    python bench/speed.py [ratios]
 
 Run it on an idle machine. Each ratio is of times taken in turn, within this one run.
 """
@@ -18,8 +18,10 @@ import yardstick
 
 from oaktd_fast import Agent, Config
 from oaktd_fast.cli import sizing
+from oaktd_fast.machine import simd
 
 SENSORS, ACTIONS, ROUNDS = 4, 3, 21
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 START = """import time
 start = time.perf_counter()
 import numba
@@ -56,9 +58,9 @@ def kinds_of_step(agent, rows):
     """Whether each step added a centre, replaced one, or did neither."""
     agent, kinds = copy.deepcopy(agent), []
     for obs in rows:
-        before = agent.centers
+        before = np.sort(agent.centers, axis=0)  # a swap of two centres is no replacement
         agent.step(obs, -1.0)
-        after = agent.centers
+        after = np.sort(agent.centers, axis=0)
         kinds.append(
             "insert" if len(after) > len(before) else "usual" if np.allclose(before, after, atol=1e-5) else "replace"
         )
@@ -108,7 +110,13 @@ def memory():
 
 
 if __name__ == "__main__":
+    if sys.argv[1:] == ["ratios"]:
+        beside_the_yardstick()
+        sys.exit()
     memory()
     beside_the_yardstick()
+    if simd.NARROW == 16:
+        print("\nThis processor has AVX-512. With both held to AVX2:", flush=True)
+        subprocess.run([sys.executable, __file__, "ratios"], env=os.environ | AVX2, check=True)
     tails()
     start_up()

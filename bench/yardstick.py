@@ -1,12 +1,14 @@
 """Building and running `yardstick.c`, the speed baseline."""
 
 import functools
+import os
 import platform
 import subprocess
 import tempfile
 from pathlib import Path
 
-FLAGS = ["-O3", "-march=native", "-ffast-math", *["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")]
+PROCESSOR = os.environ.get("NUMBA_CPU_NAME", "native")  # the one that the step is compiled for
+FLAGS = ["-O3", f"-march={PROCESSOR}", "-ffast-math", *["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")]
 _directory = tempfile.TemporaryDirectory()
 
 
