@@ -71,6 +71,7 @@ def with_bad_readings(rows):
 GOOD = {
     "one step": (lambda: logged(lambda tick, _: 50.0 * (tick >= 20)), ()),
     "a step in the first row": (lambda: logged(lambda *_: 50.0), ("--before", "0")),
+    "the same, unannounced": (lambda: logged(lambda tick, _: 50.0 - 30 * (tick >= 60), 200), ()),
     "bad readings": (lambda: with_bad_readings(logged(lambda tick, _: 50.0 * (tick >= 20))), ()),
     "closed loop": (lambda: logged(pi(lambda tick: 70 - 15 * (tick // 150 % 2)), 800, 0.03), ()),
 }

@@ -10,7 +10,7 @@ import tyro
 
 from oaktd_fast.logs import excerpt
 from oaktd_fast.logs.fitting import Fit, fit
-from oaktd_fast.logs.log import Log, Stretch, read_log
+from oaktd_fast.logs.log import Log, read_log
 from oaktd_fast.logs.responses import duration, step_responses
 from oaktd_fast.plots.responses import fit_picture
 from oaktd_fast.regulator import Regulator
@@ -27,13 +27,6 @@ def _each(flag: str, numbers: Sequence[float], columns: Sequence[str]) -> Any:
     if len(numbers) not in (0, 1, len(columns)):
         raise ValueError(f"{flag} has {len(numbers)} numbers; give one, or one for each of {', '.join(columns)}")
     return None if not numbers else numbers[0] if len(columns) == 1 else np.resize(numbers, len(columns)).tolist()
-
-
-def _from_rest(log: Log, before: Any) -> None:
-    if not np.isfinite(before).all():
-        raise ValueError(f"--before must be finite, not {before}")
-    log.stretches[0] = Stretch(*(np.r_[signal[:1], signal] for signal in log.stretches[0]))
-    log.stretches[0].applied[0] = before
 
 
 def _check_range(log: Log, low: Any, high: Any) -> None:
@@ -123,6 +116,9 @@ def run(
         raise ValueError(f"--period must be a positive number of seconds, not {period}")
     if len(limits) not in (0, 2, 2 * len(measured)):
         raise ValueError(f"--limits has {len(limits)} numbers; give a lowest and a highest, or a pair a measurement")
+    if not np.isfinite(before).all():
+        raise ValueError(f"--before must be finite, not {before}")
+    rested_at = _each("--before", before, applied)
     lows, highs = _each("--low", low, applied), _each("--high", high, applied)
     blank = Regulator(
         lows,
@@ -142,14 +138,12 @@ def run(
     check_writable(out)
 
     table = read_log(log, measured, applied, sensors, time, period)
-    if before:
-        _from_rest(table, _each("--before", before, applied))
     _check_range(table, lows, highs)
     try:
         blank.names = {kind: [name[:MAX_LENGTH] for name in names] for kind, names in table.names.items() if names}
     except ValueError as error:
         table.notes.append(f"the columns' names are not saved: {error}")
-    result = fit(blank, table)
+    result = fit(blank, table, rested_at)
     result.regulator.save(out)
     print(*_report(table, result), f"wrote {out}", sep="\n", flush=True)
     try:

@@ -11,7 +11,7 @@ from oaktd_fast.logs.excerpt import cut
 from oaktd_fast.logs.influence import influential
 from oaktd_fast.logs.lesson import lesson
 from oaktd_fast.logs.log import Log, Stretch
-from oaktd_fast.logs.process import Path, Process, identify
+from oaktd_fast.logs.process import Path, Process, began_with_step, identify
 from oaktd_fast.logs.responses import predictions
 from oaktd_fast.logs.stretches import Floats
 
@@ -123,7 +123,8 @@ class _Marks(NamedTuple):
 
     @property
     def misfit(self) -> float:
-        return sum(float(np.linalg.norm(1 - check.fit)) for check in self)
+        """With a floor, since two nearly perfect predictions of one step say nothing of which model is better."""
+        return sum(float(np.linalg.norm(1.1 - check.fit)) for check in self)
 
 
 class _Examiner:
@@ -165,9 +166,25 @@ def _taught(blank: Any, processes: list[Process], stretches: list[Stretch]) -> A
     return min(pupils, key=lambda pupil: np.linalg.norm(units * (RegulatorView(pupil).step_response(ticks) - wanted)))
 
 
-def fit(blank: Any, log: Log) -> Fit:
-    """`blank` is a new Regulator with the settings wanted, and is left as it is."""
-    stretches = excerpt.cleaned(log, RegulatorView(blank).span)
+def _was_off(first: Stretch, view: RegulatorView, notes: list[str]) -> Floats | None:
+    """The outputs for "off", if a short test seems to switch on from them in its first row. Later moves must agree."""
+    off, ranges = np.clip(0, view.low, view.high), view.high - view.low
+    stepped, moves = np.abs(first.applied[0] - off) > 0.05 * ranges, np.ptp(first.applied, axis=0) > 0.05 * ranges
+    possible = FEWEST_TICKS <= first.ticks < excerpt.ROWS / 2 and stepped.any() and moves[stepped].all()
+    if not (possible and began_with_step(first.applied / ranges, first.measured, off / ranges)):
+        return None
+    notes.append(
+        f"the plant seems to have rested at {', '.join(f'{x:g}' for x in off)} until the first row; see --before"
+    )
+    return off
+
+
+def fit(blank: Any, log: Log, before: Any = None) -> Fit:
+    """`blank` is a new Regulator with the settings wanted. `before` are the outputs until the log began, if known."""
+    view = RegulatorView(blank)
+    stretches = excerpt.cleaned(log, view.span)
+    if before is not None or (before := _was_off(stretches[0], view, log.notes)) is not None:
+        stretches[0] = stretches[0].after_rest(before)
     if len(stretches) > _MOST_LEARNT:
         log.notes.append(f"only the {_MOST_LEARNT:,} longest stretches are learnt from")
         stretches = excerpt.longest(stretches, _MOST_LEARNT)
@@ -195,4 +212,4 @@ def fit(blank: Any, log: Log) -> Fit:
         return Fit(blank, model, marks.held_out, doubts)
     doubts = _doubts_of_predictions(log, marks.fit, exam.response)
     _learn(model, [stretches[-1].part(-1)], trust=not doubts)
-    return Fit(model, model, marks.held_out, doubts)
+    return Fit(model if marks.fit.min() > LEAST_FIT / 2 else blank, model, marks.held_out, doubts)

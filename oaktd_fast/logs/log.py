@@ -26,6 +26,12 @@ class Stretch(NamedTuple):
     def part(self, start: int, stop: int | None = None) -> "Stretch":
         return Stretch(*(signal[start:stop] for signal in self))
 
+    def after_rest(self, before: Floats) -> "Stretch":
+        """With a first row in which the plant rests at those outputs."""
+        longer = Stretch(*(np.r_[signal[:1], signal] for signal in self))
+        longer.applied[0] = before
+        return longer
+
 
 class Log(NamedTuple):
     stretches: list[Stretch]

@@ -20,6 +20,7 @@ _USUAL_DAMPING = 1.5
 _LIKENESS = 0.15  # a shape that is off by a factor of e must take this share, squared, off the squared error
 _SHORT_DELAY = 3.0  # ticks: dead times that differ by less are alike
 _SLOWEST = 30  # a lag of so many times the log's length stands for an integrator
+_HANDICAP = 4  # on the squared error of a plant that was still settling, which can explain almost anything
 _WANDERS = (0.0, *np.geomspace(0.003, 1, 12))
 
 
@@ -95,16 +96,19 @@ class _Problem:
         start, inputs = [self._level, *self._settling(paths)], range(self.count)
         pairs = [(k, paths[j]) for k in inputs for j in {k, k if without is None else without} if k != without]
         rows = np.array([*start, *itertools.starmap(self._response, pairs), self._outputs])
-        for _ in start:
+        rows = self._without(rows[1:], rows[0])
+        sizes = np.square(rows[len(start) - 1 :]).sum(axis=1)
+        for _ in start[1:]:
             rows = self._without(rows[1:], rows[0])
-        products = rows[:-1] @ rows[:-1].T
-        gains = np.linalg.lstsq(products, rows[:-1] @ rows[-1], rcond=1e-12)[0]
-        return gains, rows[-1] - gains @ rows[:-1], gains**2 @ products.diagonal() / (rows[-1] @ rows[-1] + 1e-30)
+        gains = np.linalg.lstsq(rows[:-1] @ rows[:-1].T, rows[:-1] @ rows[-1], rcond=1e-12)[0]
+        return gains, rows[-1] - gains @ rows[:-1], gains**2 @ sizes[:-1] / (sizes[-1] + 1e-30)
 
     def misfit(self, paths: Sequence[Path]) -> Floats:
         """The residuals, and a charge in proportion to them for odd paths: a weak one would follow the noise."""
         (_, residuals, cancelling), shapes = self.solve(paths), _coordinates(paths)
-        odd = np.r_[(shapes - shapes.mean(axis=0)).ravel(), shapes[:, 1] - np.log(_USUAL_DAMPING), cancelling**0.5]
+        unlike, unusual = (shapes - shapes.mean(axis=0)).ravel(), shapes[:, 1] - np.log(_USUAL_DAMPING)
+        unseen = 2 * (shapes[:, 0] - np.log(self.longest / 2)).clip(0)  # a lag so long is mostly a guess
+        odd = np.r_[unlike, unusual, unseen, cancelling**0.5]
         return np.r_[residuals, _LIKENESS * np.linalg.norm(residuals) * odd]
 
     def loss(self, paths: Sequence[Path]) -> float:
@@ -154,7 +158,7 @@ class Process(NamedTuple):
 def identify(inputs: Sequence[Floats], outputs: Sequence[Floats]) -> Process:
     """Each stretch has a table of inputs, which should be of like sizes, and a column of the measurement."""
     fits = []
-    for at_rest, handicap in ((True, 1), (False, 4)):  # a plant that was still settling looks much like an early step
+    for at_rest, handicap in ((True, 1), (False, _HANDICAP)):
         problem = _Problem(inputs, outputs, at_rest, 0.0)
         errors = problem.solve(paths := problem.search())[1]
         fits.append((handicap * (errors @ errors), at_rest, paths, errors))
@@ -171,3 +175,14 @@ def identify(inputs: Sequence[Floats], outputs: Sequence[Floats]) -> Process:
     worse = np.array([np.square(problem.solve(paths, k)[1]).sum() for k in range(problem.count)]) - left @ left
     paths = [path._replace(gain=gain) for path, gain in zip(paths, gains.tolist(), strict=True)]
     return Process(paths, len(left) * worse / (left @ left + 1e-30), float(left.std()), float(wander))
+
+
+def began_with_step(inputs: Floats, outputs: Floats, before: Floats) -> bool:
+    """Whether the measurements are best explained by a plant that rested at `before` until the first row."""
+
+    def loss(inputs: Floats, outputs: Floats, at_rest: bool) -> float:
+        problems = [_Problem([inputs], [output], at_rest, 0.0) for output in outputs.T]
+        return float(np.exp(np.mean([np.log(problem.loss(problem.search()) + 1e-300) for problem in problems])))
+
+    stepped = loss(np.r_[[before], inputs], np.r_[outputs[:1], outputs], True)
+    return _HANDICAP * stepped < loss(inputs, outputs, True) and stepped < _HANDICAP * loss(inputs, outputs, False)

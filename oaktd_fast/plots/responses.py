@@ -59,7 +59,8 @@ def _draw_check(figure: Any, check: Check, log: Log) -> None:
     ahead = f"predicted, up to {duration(check.horizon, log.period)} ahead"
     for k, (name, axes) in enumerate(zip(log.names["measured"], stack, strict=False)):
         axes.plot(*thinned(times, check.shown.measured[:, k]), color="0.45", linewidth=1, label="logged")
-        axes.set_ylim(axes.get_ylim())
+        axes.margins(y=0.12)
+        axes.set_ylim(axes.get_ylim())  # whatever a poor model predicts
         axes.plot(*thinned(times, predicted[:, k]), color="tab:red", linewidth=1.3, label=ahead)
         axes.set_title(f"held out: rms error {check.error[k]:.2g}, fit {check.fit[k]:.0%}", loc="right", size="small")
         label(axes, name)
