@@ -46,7 +46,7 @@ class Response(NamedTuple):
 
     @property
     def settles(self) -> bool:
-        return self.lag < np.inf
+        return bool(self.lag < np.inf)
 
     def words(self, period: float | None) -> tuple[str, str, str]:
         """The gain, the lag and the dead time."""
