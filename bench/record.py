@@ -35,6 +35,8 @@ def main() -> None:
         Regulator([0, 0], [1, 1], [10, 10]),
         [Sample(y, r, None, u) for y, r, u in noise],
     )
+    largest = [Sample(row[:4], row[4:8], row[8:16], row[16:]) for row in rng.normal(size=(TICKS // 4, 20))]
+    cases["Regulator, 4 by 4, 8 sensors, baseline"] = Regulator([0] * 4, 1, [10] * 4, sensors=8), largest
     with tempfile.TemporaryDirectory() as folder:
         for name, (learner, readings) in cases.items():
             path = Path(folder, f"{name}.csv")

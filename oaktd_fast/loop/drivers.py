@@ -151,7 +151,10 @@ class RegulatorDriver(Driver):
         view = RegulatorView(regulator)
         counts = len(view.span), view.plan.sensors, len(view.low)
         self._no_measured, self._no_sensors, self._no_output = ((math.nan,) * count for count in counts)
-        self._lone = view.scalar and len(view.span) == 1 and not view.plan.sensors
+        # A step leaves its arguments in the regulator as plain numbers, whatever form they came in.
+        names = "measured", "setpoint", "readings", "output", "baseline", "applied"
+        sizes = counts[0], *counts, counts[2], counts[2]
+        self._taken = [view[name][:size].data.tolist for name, size in zip(names, sizes, strict=True)]
         self._in_charge = view["in_charge"]
         # After a gap it takes up its last output, which the plant most likely needs, unless `rate` forbids the jump.
         cells = _cells(fallback, self._no_output)
@@ -189,12 +192,14 @@ class RegulatorDriver(Driver):
         self._fell_back = True  # by the time that it is next not driving
         if not self._recording:
             return output
-        who = _REGULATOR if self._in_charge else _STARTING if baseline is None else _BASELINE
-        if self.driving and self._lone and applied is None and type(measured) is type(setpoint) is float:
-            self.row = (measured, setpoint, output, *_cells(baseline, self._no_output), math.nan, who)
+        if self.driving:
+            who = _REGULATOR if self._in_charge else _STARTING if baseline is None else _BASELINE
+            (y, r, z, u, theirs, had), none = self._taken, self._no_output
+            others = none if baseline is None else theirs(), none if applied is None else had()
+            self.row = (*y(), *r(), *z(), *u(), *others[0], *others[1], who)
         else:
             blank, none = self._no_measured, self._no_output
             readings = *_cells(measured, blank), *_cells(setpoint, blank), *_cells(sensors, self._no_sensors)
             outputs = *_cells(output, none), *_cells(baseline, none), *_cells(applied, none)
-            self.row = (*readings, *outputs, who if self.driving else _FALLBACK)
+            self.row = (*readings, *outputs, _FALLBACK)
         return output
