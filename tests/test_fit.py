@@ -114,6 +114,7 @@ def test_a_poor_log_says_so_and_starts_behind_the_baseline(fit, tmp_path, cause)
         ("--low 0 0", "--low has 2 numbers"),
         ("--limits 1", "--limits has 1"),
         ("--span 0.001", "give --span the width"),
+        ("--high 1", "'Fan (%)' is outside 0 to 1"),
         ("--period 0", "--period must be"),
         ("--out {}/log.csv", "would replace the log"),
     ],

@@ -29,17 +29,6 @@ def _each(flag: str, numbers: Sequence[float], columns: Sequence[str]) -> Any:
     return None if not numbers else numbers[0] if len(columns) == 1 else np.resize(numbers, len(columns)).tolist()
 
 
-def _check_range(log: Log, low: Any, high: Any) -> None:
-    applied = np.concatenate([stretch.applied for stretch in log.stretches])
-    slack = 0.05 * np.subtract(high, low)
-    outside = ((applied < low - slack) | (applied > high + slack)).any(axis=0)
-    for name, values in zip(np.array(log.names["applied"])[outside].tolist(), applied.T[outside], strict=True):
-        log.notes.append(
-            f"{name!r} runs from {values.min():g} to {values.max():g}, which is beyond --low and --high; "
-            "they must be in the log's units"
-        )
-
-
 def _table(rows: list[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -119,10 +108,9 @@ def run(
     if not np.isfinite(before).all():
         raise ValueError(f"--before must be finite, not {before}")
     rested_at = _each("--before", before, applied)
-    lows, highs = _each("--low", low, applied), _each("--high", high, applied)
     blank = Regulator(
-        lows,
-        highs,
+        _each("--low", low, applied),
+        _each("--high", high, applied),
         _each("--span", span, measured),
         effort=effort,
         sensors=len(sensors),
@@ -138,7 +126,6 @@ def run(
     check_writable(out)
 
     table = read_log(log, measured, applied, sensors, time, period)
-    _check_range(table, lows, highs)
     try:
         blank.names = {kind: [name[:MAX_LENGTH] for name in names] for kind, names in table.names.items() if names}
     except ValueError as error:

@@ -1,6 +1,9 @@
 """Getting a log ready to fit: without its wild readings, and with the part that says most picked out."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from oaktd_fast.logs.log import Log, Stretch
 from oaktd_fast.logs.stretches import Floats, pieces
@@ -8,9 +11,10 @@ from oaktd_fast.logs.stretches import Floats, pieces
 ROWS = 3000  # in an excerpt, once it is thinned
 _ROWS_A_RESPONSE = 30  # thinning leaves at least so many
 _WILD = 2.0  # spans from a measurement's median
+_BEYOND = 0.05  # of an actuator's range, since a measured output has noise
 
 
-def _spikes(signal: Floats, least: float) -> Floats:
+def _spikes(signal: Floats, least: float) -> NDArray[np.intp]:
     """The rows that jump away from calm neighbours and straight back."""
     if len(signal) < 5:
         return np.zeros(0, int)
@@ -20,28 +24,39 @@ def _spikes(signal: Floats, least: float) -> Floats:
     return 1 + np.flatnonzero(jump > np.maximum(5 * calm, max(10 * np.percentile(moves, 90), least)))
 
 
-def cleaned(log: Log, span: Floats) -> list[Stretch]:
-    """A lone spike is bridged. A sensor's error code splits the log, as an empty cell does."""
-    middle = np.median(np.concatenate([stretch.measured for stretch in log.stretches]), axis=0)
-    stretches, bridged, wild = [], 0, 0
-    for stretch in log.stretches:
-        measured = stretch.measured.copy()
-        for signal, width in zip(measured.T, span, strict=True):
+def _without(stretches: list[Stretch], flags: list[Any], what: str, advice: str, notes: list[str]) -> list[Stretch]:
+    """Split at the ticks that are flagged. If they are many, a setting is at fault and not the log."""
+    count, kept = sum(flagged.sum() for flagged in flags), []
+    if not count:
+        return stretches
+    for stretch, flagged in zip(stretches, flags, strict=True):
+        whole = pieces(np.where(flagged, np.nan, 0)[:, None], np.zeros(stretch.ticks - 1, bool))
+        kept += [stretch.part(piece.start, piece.stop) for piece in whole]
+    if 5 * count > ticks(stretches) or not kept:
+        raise ValueError(f"in {count:,} of {ticks(stretches):,} ticks {what}; {advice}, in the log's units")
+    notes.append(f"ticks in which {what} are left out: {count:,}")
+    return kept
+
+
+def cleaned(log: Log, low: Floats, high: Floats, span: Floats) -> list[Stretch]:
+    """A lone spike is bridged. An error code, or an output beyond the regulator's range, splits the log."""
+    stretches, bridged = [stretch._replace(measured=stretch.measured.copy()) for stretch in log.stretches], 0
+    for stretch in stretches:
+        for signal, width in zip(stretch.measured.T, span, strict=True):
             rows = _spikes(signal, 0.02 * width)
             signal[rows], bridged = (signal[rows - 1] + signal[rows + 1]) / 2, bridged + len(rows)
-        far = (np.abs(measured - middle) > _WILD * span).any(axis=1)
-        measured[far], wild = np.nan, wild + far.sum()
-        whole = pieces(measured, np.zeros(len(measured) - 1, bool))
-        stretches += [stretch._replace(measured=measured).part(piece.start, piece.stop) for piece in whole]
-    if 5 * wild > ticks(log.stretches) or not stretches:
-        raise ValueError(
-            f"in {wild:,} ticks a measurement is over {_WILD:g} spans from its median; "
-            "give --span the width of its working range, in the log's units"
-        )
-    log.notes.extend([f"lone spikes in a measurement are bridged: {bridged:,}"] * bool(bridged))
-    log.notes.extend(
-        [f"ticks with a measurement over {_WILD:g} spans from its median are left out: {wild:,}"] * bool(wild)
-    )
+    if bridged:
+        log.notes.append(f"lone spikes in a measurement are bridged: {bridged:,}")
+    middles = np.median(joined(stretches).measured, axis=0)
+    for k, name in enumerate(log.names["measured"]):
+        flags = [np.abs(stretch.measured[:, k] - middles[k]) > _WILD * span[k] for stretch in stretches]
+        what = f"{name!r} is over {_WILD:g} spans from its median"
+        stretches = _without(stretches, flags, what, "give --span the width of its working range", log.notes)
+    for k, name in enumerate(log.names["applied"]):
+        middle, reach = (low[k] + high[k]) / 2, (0.5 + _BEYOND) * (high[k] - low[k])
+        flags = [np.abs(stretch.applied[:, k] - middle) > reach for stretch in stretches]
+        what = f"{name!r} is outside {low[k]:g} to {high[k]:g}"
+        stretches = _without(stretches, flags, what, "give --low and --high a range that covers it", log.notes)
     return stretches
 
 

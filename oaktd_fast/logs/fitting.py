@@ -160,7 +160,7 @@ def _taught(blank: Any, processes: list[Process], stretches: list[Stretch]) -> A
     """Of the regulators that learn from a simulated test and then from the log, the one most like `processes`."""
     view, ticks = RegulatorView(blank), min(4 * excerpt.response_time(stretches), 20_000) + 20
     paths = [[path.respond(np.ones(ticks)) for path in process.paths[: len(view.low)]] for process in processes]
-    wanted, units = np.moveaxis(paths, -1, 0), (view.high - view.low) / view.span[:, None]
+    wanted, units = np.transpose(np.array(paths), (2, 0, 1)), (view.high - view.low) / view.span[:, None]
     tests = (lesson(processes, stretches, view, seed) for seed in range(_LESSONS))
     pupils = (_learn(copy.deepcopy(blank), test + stretches) for test in tests)
     return min(pupils, key=lambda pupil: np.linalg.norm(units * (RegulatorView(pupil).step_response(ticks) - wanted)))
@@ -182,7 +182,7 @@ def _was_off(first: Stretch, view: RegulatorView, notes: list[str]) -> Floats | 
 def fit(blank: Any, log: Log, before: Any = None) -> Fit:
     """`blank` is a new Regulator with the settings wanted. `before` are the outputs until the log began, if known."""
     view = RegulatorView(blank)
-    stretches = excerpt.cleaned(log, view.span)
+    stretches = excerpt.cleaned(log, view.low, view.high, view.span)
     if before is not None or (before := _was_off(stretches[0], view, log.notes)) is not None:
         stretches[0] = stretches[0].after_rest(before)
     if len(stretches) > _MOST_LEARNT:
