@@ -67,7 +67,7 @@ def run(control, seconds, rng, drift=0.0, noise=0.0, uneven=0.0, skip=0):
 def trial(name: str, seed: int, folder: Path) -> tuple[bool, float, float, float]:
     random.seed(seed)
     rng, (control, oddities) = np.random.default_rng(seed), logs()[name]
-    flags = "--measured T1 T2 --applied Q1 Q2 --low 0 --high 100 --span 60 --out".split()
+    flags = ["--measured", "T1", "T2", "--applied", "Q1", "Q2", "--low", "0", "--high", "100", "--span", "60", "--out"]
     with contextlib.redirect_stdout(report := io.StringIO()):
         rows = run(control, 600, rng, **oddities)[:, :5]
         np.savetxt(folder / "log.csv", rows, "%.2f", ",", header="Time,Q1,Q2,T1,T2", comments="")

@@ -15,6 +15,7 @@ class Example(NamedTuple):
 
 EXAMPLES = {
     "baird.py": Example("", r"gtd2 +\d"),
+    "dryer.py": Example("", r"(?s)PI .* 4\.8\d\nRegulator .* 4\.[0-4]\d\n.*steps, in charge"),
     "quickstart.py": Example("--steps 10000", r"mean return after: (\d{3}|[5-9]\d)\."),
     "supervisor.py": Example(
         "--steps 5000",
