@@ -46,10 +46,10 @@ def _action_table(view: AgentView) -> tuple[str, NDArray[Any]]:
 class AgentSource(Source):
     LEARNER, STATUSES = "agent", statuses.AGENT
     CODE_BYTES = {  # noqa: RUF012
-        ("float32", False): 14_000,
-        ("float32", True): 2_500,
-        ("float64", False): 22_000,
-        ("float64", True): 7_000,
+        ("float32", False): 16_000,
+        ("float32", True): 3_000,
+        ("float64", False): 24_000,
+        ("float64", True): 8_000,
     }
     _view: AgentView
 
@@ -67,7 +67,10 @@ class AgentSource(Source):
         if not self._frozen:
             return Translation(view, self._prefix, _LEARNING + _QUERIES, (*_SHARED, "result"), idle=_OF_MEMORY)
         small = self._plan_with(view.plan.capacity)
-        one_slot: dict[str, Any] = {"constants": {"QUERY_SLOT": 0}, "blank": ("phi", "attention", *live.PART.fields)}
+        one_slot: dict[str, Any] = {
+            "constants": {"QUERY_SLOT": 0, "KEEPS_ATTENTION": False},
+            "blank": ("phi", "attention", *live.PART.fields),
+        }
         return Translation(view, self._prefix, _QUERIES, _SHARED, frozen=True, plan=small, **one_slot)
 
     def _plan_with(self, capacity: int) -> Plan:

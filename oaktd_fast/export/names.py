@@ -27,7 +27,7 @@ _RUNTIME = """
     state real real_bits l LANES EACH_LANE EACH_OF READY LOAD LOAD_ROWS PIECE MANTISSA_BITS EXPONENT_BIAS NULL NAN
     INFINITY exceeds plus floored modulo lesser greater ready complete check in_bounds serve ask stream source field
     fields limits orders forms form kind preamble put get fetch deposit rank possible matches
-    VECTORS GIVEN ANSWERS IN_FLASH vectors tolerances replay_tick
+    VECTORS GIVEN ANSWERS IN_FLASH vectors tolerances replay_tick unpack UNPACK
     exp log pow sqrt floor ceil round trunc remainder finite gamma signgam significand drem scalb nan erf index y0 y1
     yn j0 j1 jn abs div free rand random exit memcpy memset memmove
 """

@@ -18,6 +18,8 @@ from oaktd_fast.machine.boundary import MAGIC, restored
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.machine.simd import FLUSH_DENORMALS, POLYNOMIAL
 
+_PACKING_BYTES = 100  # about what the code to unpack takes
+
 
 def _declaration(member: Member) -> str:
     ctype = "oaktd_real" if member.is_real else member.ctype
@@ -25,6 +27,12 @@ def _declaration(member: Member) -> str:
         return f"    {ctype} {member.name}{dimensions(member.shape)};"
     pointer = f"(*{member.name}){dimensions(member.shape[1:])}" if member.shape[1:] else f"*{member.name}"
     return f"    const {ctype} {pointer};"
+
+
+def _is_sparse(array: NDArray[Any], member: Member) -> bool:
+    """Whether an array is clearly smaller as a bit for each element, and the numbers that are not 0."""
+    packed = math.prod(member.shape) // 8 + np.count_nonzero(array) * array.itemsize
+    return member.is_real and not member.in_flash and packed + _PACKING_BYTES < array.nbytes
 
 
 def _polynomial(dtype: str) -> str:
@@ -78,7 +86,8 @@ class Translation:
         saved = [] if frozen else [name for name in fields if fields[name].role == "state" and name not in absent]
         self.struct = struct_of(self._plan, {*saved, *shared, *self._program.fields}, in_flash)
         self._state = {name: array for name, array in self._starting_state().items() if name not in blank}
-        self._tables = {name: array for name, array in self._state.items() if array.ndim}
+        self._packed = {name for name, array in self._state.items() if _is_sparse(array, self.struct[name])}
+        self._tables = dict(table for name in self._state for table in self._tables_of(name))
         self._dumps = None if frozen else self._dump_tables(prefix, saved)
         self.dump_bytes = self._dumps.size if self._dumps else 0
 
@@ -114,11 +123,23 @@ class Translation:
                 state[name] = array[..., : np.nonzero(array)[-1].max() + 1] if array.ndim else array
         return state
 
+    def _tables_of(self, name: str) -> list[tuple[str, NDArray[Any]]]:
+        array = self._state[name]
+        if name not in self._packed:
+            return [(f"trained_{name}", array)] * bool(array.ndim)
+        padded = np.pad(
+            array, [(0, size - used) for size, used in zip(self.struct[name].shape, array.shape, strict=True)]
+        )
+        present = np.packbits(padded != 0, bitorder="little")
+        return [(f"trained_{name}", padded[padded != 0]), (f"present_{name}", np.trim_zeros(present, "b"))]
+
     def _assignments(self) -> list[str]:
         lines = []
         for name, array in self._state.items():
             if self.struct[name].in_flash:
                 lines.append(f"s->{name} = trained_{name}")
+            elif name in self._packed:
+                lines.append(f"UNPACK({name})")
             elif array.ndim:
                 lines.append(f"LOAD_ROWS({name}, {len(array)})" if array.ndim > 1 else f"LOAD({name})")
             else:
@@ -151,7 +172,7 @@ class Translation:
         """What goes in the templates' gaps."""
         dtype = self._plan.dtype
         info, single = np.finfo(dtype), dtype == "float32"
-        types = {name: "real" if member.is_real else member.ctype for name, member in self.struct.items()}
+        types = {f"trained_{name}": "real" if m.is_real else m.ctype for name, m in self.struct.items()}
         return {
             "real": "float" if single else "double",
             "f": "f" if single else "",
@@ -165,7 +186,7 @@ class Translation:
             "constants": self._program.definitions(),
             "kernels": self._program.code(),
             "tables": "\n".join(
-                f"static const {types[name]} trained_{name}{dimensions(table.shape)} = {initialiser(table)};"
+                f"static const {types.get(name, 'uint8_t')} {name}{dimensions(table.shape)} = {initialiser(table)};"
                 for name, table in self._tables.items()
             ),
             "assignments": "\n".join(f"    {line};" for line in self._assignments()),

@@ -2,7 +2,7 @@
 
 import math
 
-from oaktd_fast.kernels.live import list_live
+from oaktd_fast.kernels.live import KEEPS_ATTENTION, list_live
 from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, scratch, setting, state
@@ -86,12 +86,13 @@ def measure(s: State, slot: int) -> float:
 def attend(s: State, slot: int, sigma: float, top: float) -> None:
     """a = softmax(scores), with its tail taken off, and phi = k a. `attention` holds a * attention_total."""
     falloff, sums = -0.5 * LOG2_E / (sigma * sigma), splat_narrow(s.scores, 0.0)
-    live, phi, a = s.live[slot], s.phi[slot], s.attention[slot]
+    live, phi = s.live[slot], s.phi[slot]
     floor = exp2(sums - s.attention_reach)
     for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b]
         weight = maximum(exp2(load_narrow(s.scores, i - s.fixed) - top) - floor, 0.0)
-        store(a, i - s.fixed, weight)
+        if KEEPS_ATTENTION:
+            store(s.attention[slot], i - s.fixed, weight)
         store(phi, i, weight * exp2(falloff * load_narrow(phi, i)))
         sums += weight
     s.attention_total[slot] = maximum(total(sums), 0.5)  # the top centre alone gives more

@@ -9,8 +9,10 @@ from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, derived
 from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, magnitude, splat_narrow, store, total
 
+KEEPS_ATTENTION = True  # which only learning reads, so a frozen export leaves it out
+
 PART = Part(
-    live=derived("int", "slots", "span"),  # where each such block starts in `phi`
+    live=derived("int", "slots", "span", limits=(0, "span")),  # where each such block starts in `phi`
     live_count=derived("int", "slots"),
     first_center=derived("int", "slots"),  # where in the list the centres' blocks begin, after the fixed features'
 )
@@ -35,10 +37,11 @@ def list_saved(s: State) -> None:
 @kernel
 def list_live(s: State, slot: int, cut: float) -> None:
     """Clear the centres' features. List each block that has a fixed feature, or a score above `cut`."""
-    live, phi, a, count = s.live[slot], s.phi[slot], s.attention[slot], 0
+    live, phi, count = s.live[slot], s.phi[slot], 0
     for b in range(s.first_center[slot], s.live_count[slot]):
         store(phi, live[b], splat_narrow(phi, 0.0))
-        store(a, live[b] - s.fixed, splat_narrow(phi, 0.0))
+        if KEEPS_ATTENTION:
+            store(s.attention[slot], live[b] - s.fixed, splat_narrow(phi, 0.0))
     for i in range(0, s.fixed, NARROW):
         live[count] = i
         count += any_above(magnitude(load_narrow(phi, i)), 0.0)

@@ -65,9 +65,9 @@ def state(kind: Kind, *shape: Size, start: Any = 0, limits: Limits | None = None
     return Field("state", kind, shape, start, True, limits or _USUAL_LIMITS.get(kind), kept)
 
 
-def derived(kind: Kind, *shape: Size, start: Any = 0) -> Field:
+def derived(kind: Kind, *shape: Size, start: Any = 0, limits: Limits | None = None) -> Field:
     """Carried but not saved: it is filled with `start`, padding too, and a handler of `restored` does the rest."""
-    return Field("derived", kind, shape, start)
+    return Field("derived", kind, shape, start, limits=limits)
 
 
 def scratch(kind: Kind, *shape: Size, start: Any = 0) -> Field:

@@ -1,7 +1,7 @@
 """Where variables are read and written, which decides where C declares them."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 
 class Lanes(ast.stmt):
@@ -16,15 +16,17 @@ def bodies(statement: ast.stmt) -> list[list[ast.stmt]]:
     return [body for part in ("body", "orelse") if (body := getattr(statement, part, None))]
 
 
-def _header(statement: ast.stmt) -> Iterator[ast.AST]:
-    """Every node of a statement that is not in one of its bodies."""
-    for child in ast.iter_child_nodes(statement):
-        if not isinstance(child, ast.stmt) and not (isinstance(statement, ast.For) and child is statement.target):
-            yield from ast.walk(child)
+def _names(statement: ast.stmt) -> list[ast.Name]:
+    """Every name of a statement that is not in one of its bodies. They are found once, and kept on the statement."""
+    if not hasattr(statement, "names"):
+        own = [child for child in ast.iter_child_nodes(statement) if not isinstance(child, ast.stmt)]
+        own = [child for child in own if not (isinstance(statement, ast.For) and child is statement.target)]
+        vars(statement)["names"] = [node for child in own for node in ast.walk(child) if isinstance(node, ast.Name)]
+    return vars(statement)["names"]
 
 
 def _own(statement: ast.stmt, context: type) -> set[str]:
-    return {node.id for node in _header(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, context)}
+    return {node.id for node in _names(statement) if isinstance(node.ctx, context)}
 
 
 def _own_reads(statement: ast.stmt) -> set[str]:
@@ -42,8 +44,7 @@ def assignments(block: Sequence[ast.stmt]) -> list[str]:
 
 
 def _in_order(statement: ast.stmt) -> list[str]:
-    targets = [node for node in _header(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    return [node.id for node in targets]
+    return [node.id for node in _names(statement) if isinstance(node.ctx, ast.Store)]
 
 
 def _trace(block: Sequence[ast.stmt]) -> tuple[set[str], set[str]]:

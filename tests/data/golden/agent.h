@@ -100,7 +100,6 @@ typedef struct agent_agent {
     agent_real point[4];
     agent_real metric[4];
     agent_real slope[4];
-    int32_t live[3][320];
     int32_t live_count[3];
     int32_t first_center[3];
     agent_real extent[4];
@@ -113,6 +112,7 @@ typedef struct agent_agent {
     agent_real mean_error;
     agent_real policy[3][3];
     uint32_t magic;
+    uint16_t live[3][320];
     bool masked;
     bool learning;
     bool wild;

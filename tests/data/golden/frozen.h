@@ -55,7 +55,6 @@ enum frozen_status {
 /* Working space. The weights are constants, which stay in flash. All members are private. */
 typedef struct frozen_agent {
     frozen_real phi[1][80];
-    frozen_real attention[1][16];
     frozen_real scores[16];
     const frozen_real *low;
     const frozen_real *high;
@@ -77,11 +76,11 @@ typedef struct frozen_agent {
     frozen_real point[4];
     frozen_real metric[4];
     frozen_real slope[4];
-    int32_t live[1][65];
     int32_t live_count[1];
     int32_t first_center[1];
     frozen_real q[3];
     uint32_t magic;
+    uint16_t live[1][65];
     bool masked;
 } frozen_agent;
 
