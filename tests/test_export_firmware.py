@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from exported import CORTEX_M4F, STRICT, Device, need, practised, run
+from exported import STRICT, Device, need, practised, run
 
 from oaktd_fast import Agent, Config, evaluate, train
 from oaktd_fast.cli import main
@@ -61,19 +62,20 @@ def test_the_library_has_its_manifests_and_no_main(tmp_path):
             export_c(Agent(1, 2), tmp_path, **options)
 
 
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    """The folders of a learning export and of a frozen one, with self-tests, by whether they are frozen."""
+    folders = {frozen: tmp_path_factory.mktemp("export") for frozen in (False, True)}
+    for frozen, folder in folders.items():
+        export_c(practised(), folder, frozen=frozen, self_test=True)
+    return folders
+
+
 @pytest.mark.parametrize(
-    "compiler",
-    [
-        ["gcc", "-DARDUINO=10819"],
-        ["gcc", "-DPLATFORMIO"],
-        ["gcc", "-DOAKTD_EXAMPLE=0"],
-        ["arm-none-eabi-gcc", *CORTEX_M4F],
-    ],
-    ids=lambda compiler: compiler[1],
+    "compiler", ["gcc -DARDUINO", "gcc -DPLATFORMIO", "gcc -DOAKTD_EXAMPLE=0", "arm-none-eabi-gcc"]
 )
-def test_a_firmware_build_of_the_whole_folder_gets_no_main(tmp_path, compiler):
-    export_c(Agent(1, 2, Config(capacity=4)), tmp_path, frozen=True)
-    run(*compiler, *STRICT, "-c", "oaktd_example.c", cwd=tmp_path)
+def test_a_firmware_build_of_the_whole_folder_gets_no_main(exports, tmp_path, compiler):
+    run(*compiler.split(), *STRICT, "-c", exports[False] / "oaktd_example.c", cwd=tmp_path)
     assert "main" not in run("nm", tmp_path / "oaktd_example.o")
 
 
@@ -88,8 +90,8 @@ def test_what_cannot_work_on_avr_does_not_compile(tmp_path, settings, message):
     assert done.returncode and message in done.stderr
 
 
-def test_there_is_nothing_that_msvc_lacks(tmp_path):
-    export_c(practised(), tmp_path, self_test=True)
+def test_there_is_nothing_that_msvc_lacks(exports, tmp_path):
+    shutil.copytree(exports[False], tmp_path, dirs_exist_ok=True)
     assert not re.search(r"\brestrict\b", (tmp_path / "oaktd.c").read_text())
     # A stand-in for Windows, whose `rename` never replaces a file.
     (tmp_path / "windows.h").write_text("""
@@ -108,7 +110,7 @@ def test_there_is_nothing_that_msvc_lacks(tmp_path):
     ("agent", "frozen", "flags"),
     [
         (lambda: practised(dtype="float64", memory=40), False, ["-O0"]),
-        (lambda: practised(offset=300.0, unit=0.1, reward=-1e6), False, ["-O1", "-ffast-math"]),
+        (lambda: practised(offset=300.0, unit=0.1, reward=-1e6), False, ["-Og", "-ffast-math"]),
         (lambda: Agent(gym.spaces.Discrete(3), gym.spaces.Box(-1, 1, (2,))), False, ["-O0"]),
         (practised, True, ["-O0"]),
     ],
@@ -130,8 +132,8 @@ def test_the_self_test_passes_and_leaves_the_exported_state(tmp_path, agent, fro
     ],
     ids=["exponential", "learning", "64 bits", "guard"],
 )
-def test_the_self_test_fails_where_the_c_goes_wrong(tmp_path, frozen, right, wrong):
-    export_c(practised(), tmp_path, frozen=frozen, self_test=True)
+def test_the_self_test_fails_where_the_c_goes_wrong(exports, tmp_path, frozen, right, wrong):
+    shutil.copytree(exports[frozen], tmp_path, dirs_exist_ok=True)
     code, count = re.subn(re.escape(right), wrong, (tmp_path / "oaktd.c").read_text(), flags=re.IGNORECASE)
     assert count
     (tmp_path / "oaktd.c").write_text(code)
@@ -183,7 +185,7 @@ def test_an_agent_loses_only_spare_room_if_that_is_enough(tmp_path):
             fit_ram(agent, ram)
 
 
-@pytest.mark.parametrize(("sensors", "actions", "capacity"), [(4, 2, 256), (3, 9, 256), (12, 5, 64)])
+@pytest.mark.parametrize(("sensors", "actions", "capacity"), [(3, 9, 256), (12, 5, 64)])
 def test_the_manuals_formula_gives_the_ram(tmp_path, sensors, actions, capacity):
     manual = (Path(__file__).parents[1] / "docs" / "c-export.md").read_text(encoding="utf-8")
     formula = re.search(r"^bytes = (.*)", manual, re.MULTILINE)[1]

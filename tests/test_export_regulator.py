@@ -38,7 +38,7 @@ def learnt():
 
 @pytest.fixture(scope="module")
 def built(learnt, tmp_path_factory):
-    return RegulatorDevice(learnt[0], tmp_path_factory.mktemp("regulator"), "-O1", *WARNINGS, self_test=True)
+    return RegulatorDevice(learnt[0], tmp_path_factory.mktemp("regulator"), "-Og", *WARNINGS, self_test=True)
 
 
 @pytest.fixture
@@ -84,12 +84,28 @@ def test_bad_arguments_are_named_and_change_nothing(device):
     assert device.call("reset") == device.call("step", *[good] * 5, output) == device.status["NOT_INITIALISED"]
 
 
+@pytest.fixture(scope="module")
+def untaught(tmp_path_factory):
+    export_c(new(), folder := tmp_path_factory.mktemp("new"), self_test=True)
+    return folder
+
+
 @pytest.mark.parametrize("target", TARGETS)
-def test_it_learns_under_emulation_as_well_as_python(learnt, tmp_path, target):
+def test_it_learns_under_emulation_as_well_as_python(learnt, untaught, tmp_path, target):
     compiler, emulator = TARGETS[target]
     need(compiler[0], emulator[0])
-    export_c(new(), tmp_path, self_test=True)
-    run(*compiler, *STRICT, "-Og", "-I.", PROGRAMS / "tank.c", "oaktd.c", "-o", "tank", "-lm", cwd=tmp_path)
+    run(
+        *compiler,
+        *STRICT,
+        "-Og",
+        f"-I{untaught}",
+        PROGRAMS / "tank.c",
+        untaught / "oaktd.c",
+        "-o",
+        "tank",
+        "-lm",
+        cwd=tmp_path,
+    )
     assert int(run(*emulator, tmp_path / "tank", cwd=tmp_path)) / 1e6 == pytest.approx(learnt[1], rel=0.05)
     assert tank(load_dump(tmp_path / "state.bin"), 1_200)[1] == pytest.approx(learnt[1], rel=0.05)
 
@@ -133,6 +149,18 @@ def test_the_command_exports_it_and_the_examples_build(tmp_path, capsys):
         r"measured (\S+) for a setpoint of (\S+), 0 faults", run(tmp_path / "c/example")
     ).groups()
     assert float(measured) == pytest.approx(float(setpoint), abs=0.01)
+
+
+def test_its_sketches_compile(learnt, tmp_path):
+    """No AVR has room for it, so these few lines stand in for a 32-bit board's Arduino.h."""
+    export_c(learnt[0], tmp_path, prefix="tank", target="arduino", frozen=True)
+    (tmp_path / "Arduino.h").write_text("""
+        #include <string.h>
+        extern struct Port { void begin(long), println(double), println(const char *); } Serial;
+        enum { A0 }; int analogRead(int); unsigned long micros(); void delay(long);""")
+    flags = [*STRICT[2:], "-fsyntax-only", "-Isrc", "-include", "Arduino.h", "-xc++"]
+    sketches = [f"examples/tank_{name}/tank_{name}.ino" for name in ("control", "self_test")]
+    run("arm-none-eabi-g++", *flags, *sketches, cwd=tmp_path)
 
 
 def test_what_cannot_be_done_is_refused_by_name(tmp_path):

@@ -134,5 +134,6 @@ class AgentSource(Source):
                 learnt = [chosen, float(View(agent)["result"]) if tick else 0]
             if self._rehearses:
                 agent.rehearse(_REHEARSALS)
-            answers.append([agent.act(obs), agent.value(obs), *learnt])
+            best = agent.act(obs)
+            answers.append([best, View(agent)["q"][best], *learnt])
         return np.array(answers)

@@ -243,14 +243,13 @@ static void additive_features(state *s, int32_t slot) {
 
 /* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
-    int32_t *live = s->live[slot];
+    uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    real *a = s->attention[slot];
     int32_t count = 0;
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         EACH_LANE(l) {
             phi[live[b] + l] = 0.0f;
-            a[live[b] - FIXED + l] = 0.0f;
+            s->attention[slot][live[b] - FIXED + l] = 0.0f;
         }
     }
     for (int32_t i = 0; i < FIXED; i += LANES) {
@@ -271,7 +270,7 @@ static void list_live(state *s, int32_t slot, real cut) {
 
 /* weights . phi, over the listed blocks from `first` on. */
 static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
@@ -282,7 +281,7 @@ static real weighted_sum(const state *s, const real *weights, int32_t slot, int3
 
 /* row += gain phi. */
 static void add_features(const state *s, real *row, int32_t slot, real gain) {
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     for (int32_t b = 0; b < s->live_count[slot]; b++)
         EACH_LANE(l) row[live[b] + l] = row[live[b] + l] + gain * phi[live[b] + l];
@@ -339,7 +338,7 @@ static real measure(state *s, int32_t slot) {
     real nearest[LANES];
     EACH_LANE(l) nearest[l] = ENDLESS;
     list_live(s, slot, cut);
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
@@ -366,16 +365,15 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     const real falloff = -0.5f * LOG2_E / (sigma * sigma);
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    real *a = s->attention[slot];
     real floor_[LANES];
     EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) {
             const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
-            a[i - FIXED + l] = weight;
+            s->attention[slot][i - FIXED + l] = weight;
             phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
             sums[l] += weight;
         }
@@ -503,7 +501,7 @@ static void rescale_values(state *s, real factor) {
 
 /* The products of the last state's features with the action's weights, its trace, and themselves. */
 static void recall(const state *s, int32_t action, real *value_out, real *visits_out, real *norm2_out) {
-    const int32_t *live = s->live[s->slot];
+    const uint16_t *live = s->live[s->slot];
     const real *phi = s->phi[s->slot];
     const real *theta = s->theta[action];
     const real *trace = s->trace[action];
@@ -594,7 +592,7 @@ static void rescale_slow_values(state *s, real factor) {
 
 /* The slow value of the state in `slot`, and the sum of its squared features. */
 static void slow_value(const state *s, int32_t head, int32_t slot, real *value_out, real *squares_out) {
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     const real *weights = s->theta_bar[head];
     real values[LANES];
@@ -619,7 +617,7 @@ static void add_gradient(state *s, int32_t head, int32_t slot, real value, real 
     if (s->attention_total[slot] <= 1.0f) { /* one centre has it all, and the sum would be rounding alone */
         return;
     }
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     const real *a = s->attention[slot];
     const real *weights = s->theta_bar[head];
@@ -680,7 +678,7 @@ static void move_relevance(state *s, real error, real rate) {
 
 /* theta_bar += step phi. */
 static void descend(state *s, int32_t head, int32_t slot, real step) {
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     real *weights = s->theta_bar[head];
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
@@ -1320,6 +1318,13 @@ static void complete(state *s) {
 #define LOAD_ROWS(name, rows) \
     for (int row = 0; row < rows; row++) memcpy(s->name[row], trained_##name[row], sizeof trained_##name[row])
 
+/* A table that is mostly zeros has only the other numbers, and a bit for each element that says which those are. */
+PRIMITIVE void unpack(void *member, const real *numbers, const uint8_t *present, size_t size) {
+    for (size_t i = 0; i < 8 * size; i++)
+        if (present[i / 8] >> i % 8 & 1) ((real *)member)[i] = *numbers++;
+}
+#define UNPACK(name) unpack(s->name, trained_##name, present_##name, sizeof present_##name)
+
 void agent_init(state *s) {
     memset(s, 0, sizeof *s);
     s->rng = UINT64_C(0xdb2cd7e7b0f478be);
@@ -1763,7 +1768,7 @@ int agent_restore(state *s, const void *bytes, size_t size) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 33032
-#error "This controller needs over 33032 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 31112
+#error "This controller needs over 31112 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

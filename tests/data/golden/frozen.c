@@ -200,16 +200,10 @@ static void additive_features(state *s, int32_t slot) {
 
 /* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
-    int32_t *live = s->live[slot];
+    uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    real *a = s->attention[slot];
     int32_t count = 0;
-    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
-        EACH_LANE(l) {
-            phi[live[b] + l] = 0.0f;
-            a[live[b] - FIXED + l] = 0.0f;
-        }
-    }
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) EACH_LANE(l) phi[live[b] + l] = 0.0f;
     for (int32_t i = 0; i < FIXED; i += LANES) {
         live[count] = i;
         real lanes[LANES];
@@ -228,7 +222,7 @@ static void list_live(state *s, int32_t slot, real cut) {
 
 /* weights . phi, over the listed blocks from `first` on. */
 static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     const real *phi = s->phi[slot];
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
@@ -269,7 +263,7 @@ static real measure(state *s, int32_t slot) {
     real nearest[LANES];
     EACH_LANE(l) nearest[l] = ENDLESS;
     list_live(s, slot, cut);
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
@@ -296,16 +290,14 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     const real falloff = -0.5f * LOG2_E / (sigma * sigma);
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
-    const int32_t *live = s->live[slot];
+    const uint16_t *live = s->live[slot];
     real *phi = s->phi[slot];
-    real *a = s->attention[slot];
     real floor_[LANES];
     EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b];
         EACH_LANE(l) {
             const real weight = maximum(power_of_two(s->scores[i - FIXED + l] - top) - floor_[l], 0.0f);
-            a[i - FIXED + l] = weight;
             phi[i + l] = weight * power_of_two(falloff * phi[i + l]);
             sums[l] += weight;
         }
@@ -439,6 +431,13 @@ static void complete(state *s) {
 #define LOAD_ROWS(name, rows) \
     for (int row = 0; row < rows; row++) memcpy(s->name[row], trained_##name[row], sizeof trained_##name[row])
 
+/* A table that is mostly zeros has only the other numbers, and a bit for each element that says which those are. */
+PRIMITIVE void unpack(void *member, const real *numbers, const uint8_t *present, size_t size) {
+    for (size_t i = 0; i < 8 * size; i++)
+        if (present[i / 8] >> i % 8 & 1) ((real *)member)[i] = *numbers++;
+}
+#define UNPACK(name) unpack(s->name, trained_##name, present_##name, sizeof present_##name)
+
 void frozen_init(state *s) {
     memset(s, 0, sizeof *s);
     s->low = trained_low;
@@ -524,7 +523,7 @@ int frozen_novelty(frozen_agent *s, const real *obs, real *distance) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2268
-#error "This controller needs over 2268 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2076
+#error "This controller needs over 2076 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

@@ -1,5 +1,6 @@
-/* Given: an observation, a reward and the action applied. Answers: the greedy action and its value, and
- * where it learns, the action chosen and the TD error. Return whether every call succeeded. */
+/* Given: an observation, a reward and the action applied. Answers: the greedy action and its value without the
+ * baseline, which would hide an error; and where it learns, the action chosen and the TD error.
+ * Return whether every call succeeded. */
 static bool replay_tick(state *s, int tick, const real *given, real *answers) {
 #if LEARNS
     const int chosen = tick ? oaktd_step(s, given, given[OAKTD_SENSORS], NULL, (int)given[OAKTD_SENSORS + 1])
@@ -16,6 +17,6 @@ static bool replay_tick(state *s, int tick, const real *given, real *answers) {
     const int best = oaktd_act(s, given);
     if (best < 0) return false;
     answers[0] = (real)best;
-    answers[1] = action_value(s, best);
+    answers[1] = s->q[best];
     return true;
 }
