@@ -55,7 +55,8 @@ def pi(setpoint):
 def fit(tmp_path, capsys, monkeypatch):
     def run(rows, *flags, status=0):
         np.savetxt(tmp_path / "log.csv", rows, "%.3f", ", ", header="Time (s), Temp (C), Fan (%)", comments="")
-        usual = ["--measured", "temp", "--applied", "fan", "--low", "0", "--high", "100", "--span", "80"]
+        usual = {"--measured": "temp", "--applied": "fan", "--low": "0", "--high": "100", "--span": "80"}
+        usual = [word for flag, value in usual.items() if flag not in flags for word in (flag, value)]
         assert main(["fit", str(tmp_path / "log.csv"), *usual, "--out", str(tmp_path / "r.npz"), *flags]) == status
         return "".join(capsys.readouterr())
 
@@ -111,7 +112,7 @@ def test_a_poor_log_says_so_and_starts_behind_the_baseline(fit, tmp_path, cause)
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--low 0 0", "--low has 2 numbers"),
+        ("--low 0 --low 0", "--low has 2 numbers"),
         ("--limits 1", "--limits has 1"),
         ("--span 0.001", "give --span the width"),
         ("--high 1", "'Fan (%)' is outside 0 to 1"),

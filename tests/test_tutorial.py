@@ -26,7 +26,8 @@ def follow(page, folder):
         elif language == "c":
             (folder / "sketch.c").write_text(code)
         elif language == "sh":
-            for command, *arguments in map(shlex.split, code.replace("\\\n", "").splitlines()):
+            lines = code.replace("\\\n", "").splitlines()
+            for command, *arguments in (shlex.split(line, comments=True) for line in lines):
                 assert command == "oaktd" and main(arguments) == 0
 
 
@@ -39,7 +40,10 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     random.seed(0)  # the simulator's noise
     follow((ROOT / "docs" / "tutorial.md").read_text("utf-8"), tmp_path)
     assert "\ntrusted" in capsys.readouterr().out
-    assert all((tmp_path / name).exists() for name in ("heaters.png", "loop.png", "Heaters/library.properties"))
+    assert all(
+        (tmp_path / name).exists()
+        for name in ("heaters.png", "loop.png", "now/heaters.png", "Heaters/library.properties")
+    )
     with open("loop.csv") as file:
         rows = list(csv.reader(file))[1:]
     errors = np.array([row[1:3] for row in rows], float) - np.array([row[3:5] for row in rows], float)

@@ -18,12 +18,14 @@ from oaktd_fast.storage.atomic import check_writable
 from oaktd_fast.support.extras import MissingExtra
 from oaktd_fast.support.names import MAX_LENGTH
 
-Columns = Annotated[tuple[str, ...], tyro.conf.arg(metavar="COL...")]
-Numbers = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X...")]
+# A tuple for each use of the flag. Otherwise only the last would count, and a column would be dropped silently.
+Columns = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="COL...")]
+Numbers = Annotated[tuple[tuple[float, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="X...")]
 
 
-def _each(flag: str, numbers: Sequence[float], columns: Sequence[str]) -> Any:
+def _each(flag: str, given: Numbers, columns: Sequence[str]) -> Any:
     """As Regulator takes it: a plain number for a lone column, and None for a flag that was not given."""
+    numbers = sum(given, ())
     if len(numbers) not in (0, 1, len(columns)):
         raise ValueError(f"{flag} has {len(numbers)} numbers; give one, or one for each of {', '.join(columns)}")
     return None if not numbers else numbers[0] if len(columns) == 1 else np.resize(numbers, len(columns)).tolist()
@@ -82,7 +84,7 @@ def run(
 
     Args:
         log: In each row, the measurements were read and then the outputs were written.
-        measured: The columns to hold at setpoints.
+        measured: The columns to hold at setpoints. This and the next four are required.
         applied: The columns of the actuators.
         low: The actuators' lowest output: one number, or one for each.
         high: Their highest.
@@ -99,24 +101,24 @@ def run(
         seed: For the regulator's probing.
     """
     for flag, given in {"measured": measured, "applied": applied, "low": low, "high": high, "span": span}.items():
-        if not given:
-            raise ValueError(f"--{flag} needs at least one value")
+        if not any(given):
+            raise ValueError(f"--{flag} is required, with at least one value")
+    readings, outputs, others, ends = sum(measured, ()), sum(applied, ()), sum(sensors, ()), sum(limits, ())
     if period is not None and not 0 < period < 1e9:
         raise ValueError(f"--period must be a positive number of seconds, not {period}")
-    if len(limits) not in (0, 2, 2 * len(measured)):
-        raise ValueError(f"--limits has {len(limits)} numbers; give a lowest and a highest, or a pair a measurement")
-    if not np.isfinite(before).all():
-        raise ValueError(f"--before must be finite, not {before}")
-    rested_at = _each("--before", before, applied)
+    if len(ends) not in (0, 2, 2 * len(readings)):
+        raise ValueError(f"--limits has {len(ends)} numbers; give a lowest and a highest, or a pair a measurement")
+    if (rested_at := _each("--before", before, outputs)) is not None and not np.isfinite(rested_at).all():
+        raise ValueError(f"--before must be finite, not {rested_at}")
     blank = Regulator(
-        _each("--low", low, applied),
-        _each("--high", high, applied),
-        _each("--span", span, measured),
+        _each("--low", low, outputs),
+        _each("--high", high, outputs),
+        _each("--span", span, readings),
         effort=effort,
-        sensors=len(sensors),
-        limits=(_each("", limits[::2], measured), _each("", limits[1::2], measured)) if limits else None,
-        rate=_each("--rate", rate, applied),
-        start=_each("--start", start, applied),
+        sensors=len(others),
+        limits=(ends[::2], ends[1::2]) if ends else None,
+        rate=_each("--rate", rate, outputs),
+        start=_each("--start", start, outputs),
         seed=seed,
     )
     picture = out.with_name(out.name + ".png") if out.suffix.lower() == ".png" else out.with_suffix(".png")
@@ -125,7 +127,7 @@ def run(
     out.parent.mkdir(parents=True, exist_ok=True)
     check_writable(out)
 
-    table = read_log(log, measured, applied, sensors, time, period)
+    table = read_log(log, readings, outputs, others, time, period)
     try:
         blank.names = {kind: [name[:MAX_LENGTH] for name in names] for kind, names in table.names.items() if names}
     except ValueError as error:

@@ -19,9 +19,9 @@ FEWEST_TICKS = 60
 LEAST_FIT = 0.5
 _LEAST_EVIDENCE = 1000.0  # from a process model, for an actuator that was stepped
 _BUSY = 0.1  # an actuator that moves in this share of ticks is driven by a controller
-_CLEARLY = 0.75  # of the expected winner's error: the other way of fitting must do better than this
+_CLEARLY = 0.75  # of a process model's misfit: from a thin log, learning directly must do better than this
 _MOST_MODELLED, _MOST_LEARNT = 10, 1000  # stretches
-_RICH = 50  # response times, and as many moves of each actuator: such a log needs no process model
+_RICH = 50  # response times, and as many moves of each actuator: such a log is not thin
 _LESSONS = 3  # now and then, one leaves the long-run gain far off
 _OVERSAMPLED = 500  # ticks of response time
 
@@ -200,12 +200,12 @@ def fit(blank: Any, log: Log, before: Any = None) -> Fit:
     model = _learn(copy.deepcopy(early), exam.held)
     marks, processes = exam.marks(early, model), None
     rich = min(len(moves) / exam.response, *np.count_nonzero(moves, axis=0)) >= _RICH
-    if not rich or (matter[: moves.shape[1]].all() and marks.fit.min() < LEAST_FIT):
+    if not rich or (matter[: moves.shape[1]].all() and (not exam.others or marks.fit.min() < LEAST_FIT)):
         processes, first = (_processes(part, exam.thinning, used) for part in (exam.whole, exam.seen))
         if processes and first:
             pupil = _taught(blank, processes, exam.whole)
             rival = exam.marks(_taught(blank, first, exam.seen), pupil)
-            if marks.misfit > (1 / _CLEARLY if rich else _CLEARLY) * rival.misfit:
+            if marks.misfit > (1 if rich else _CLEARLY) * rival.misfit:
                 model, marks = pupil, rival
 
     if doubts := _doubts_of_actuators(log.names["applied"], moves, matter, processes):

@@ -8,7 +8,7 @@ from oaktd_fast.core.regulator_view import RegulatorView
 from oaktd_fast.logs.log import Stretch
 from oaktd_fast.logs.stretches import Floats
 
-_HISTORY = 1000  # ticks that a prediction starts from
+_HISTORY, _AFTER_A_GAP = 1000, 50  # the most and the fewest ticks that a prediction starts from
 _LENGTHS = (2048, 16_384, 131_072)  # of a step response, tried in turn until it has settled
 _ENDLESS = 100.0  # spans for an actuator's whole range: with such a gain, a plant never settles in practice
 
@@ -21,9 +21,8 @@ def predictions(regulator: Any, stretches: list[Stretch], start: int, horizon: i
     view, parts = RegulatorView(regulator), []
     for stretch in stretches:
         model, still = both = np.full((2, *stretch.measured.shape), np.nan)
-        for first in range(
-            max(start, 1 if stretch is stretches[0] else min(horizon, stretch.ticks // 2)), stretch.ticks, horizon
-        ):
+        least = 1 if stretch is stretches[0] else min(max(horizon, _AFTER_A_GAP), stretch.ticks // 2)
+        for first in range(max(start, least), stretch.ticks, horizon):
             past, ahead = max(first - _HISTORY, 0), slice(first, first + horizon)
             seen = stretch.part(past, ahead.stop)
             sensors = seen.sensors if seen.sensors.size else None
