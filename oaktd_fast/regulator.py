@@ -86,7 +86,8 @@ class Regulator(Learner, kind="Regulator"):
 
     def _convert(self, measured: Any, setpoint: Any, sensors: Any, baseline: Any, applied: Any) -> list[Any]:
         """A step's arguments as the compiled call reads them. This raises for all that it would refuse."""
-        plan, converted = self._plan, []
+        plan = self._plan
+        converted: list[Any] = []
         self._check_sensors(sensors)
         for what, value, count, source in (
             ("measured", measured, plan.measurements, "span"),

@@ -11,7 +11,7 @@ from oaktd_fast.rules.regulation import RULE
 from oaktd_fast.spaces import as_number, as_numbers, check_count
 
 MAX_SIGNALS, MAX_SENSORS = 4, 8
-CENTRES = 8
+CENTRES = 6
 NAMES = ("low", "high", "span", "effort", "sensors", "limits", "rate", "start")
 _LARGEST, _SMALLEST = 1e30, 1e-30  # so that float32 holds them too
 _EFFORTS = 1e-6, 1e6
@@ -22,10 +22,10 @@ Vector = NDArray[np.float64]
 def _vector(value: Any, what: str, each: str, count: int | None = None) -> Vector:
     """A number, or one for each of `count`."""
     array = as_numbers(value, what)
-    if array.ndim > 1 or (array.size not in (1, count) if count else not 1 <= array.size <= MAX_SIGNALS):
+    if array.squeeze().ndim > 1 or (array.size not in (1, count) if count else not 1 <= array.size <= MAX_SIGNALS):
         expected = f"the {count}" if count else f"1 to {MAX_SIGNALS}"
         raise ValueError(f"{what} has shape {array.shape}; expected a number, or one for each of {expected} {each}")
-    return np.broadcast_to(array, count or array.size).copy()
+    return np.broadcast_to(array.ravel(), count or array.size).copy()
 
 
 def _require(good: Any, what: str, value: Any, need: str) -> None:

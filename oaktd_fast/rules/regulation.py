@@ -18,7 +18,7 @@ from oaktd_fast.kernels.regulator import (
 )
 from oaktd_fast.kernels.regulator import signals as R
 from oaktd_fast.kernels.regulator.centres import admit, attend, find_local_gains, measure_distances
-from oaktd_fast.kernels.regulator.charge import APPRENTICESHIP, ENOUGH, follow, steer, supervise, take_over
+from oaktd_fast.kernels.regulator.charge import APPRENTICESHIP, FREE, follow, log_convinces, steer, supervise, take_over
 from oaktd_fast.kernels.regulator.gains import find_gains, learn_gains
 from oaktd_fast.kernels.regulator.lookahead import aim, look_ahead
 from oaktd_fast.kernels.regulator.models import (
@@ -126,7 +126,7 @@ def regulate(s: State, request: int) -> int:
         if s.rate[j] < s.high[j] - s.low[j]:  # which counts from `start`
             s.had[j] = s.output[j]
     if s.learning and not novel:
-        improve(s, 12 if s.steps < YOUTH and s.n == 1 else 4)
+        improve(s, 12 if s.steps < 4 * YOUTH and s.n == 1 else 4)
     aim(s)
     supervise(s, guided)
     next_probe(s, guided)
@@ -209,16 +209,17 @@ def conclude(s: State, request: int) -> None:
     """After a log: decide whether to trust the model, and bring every policy up to date."""
     weigh_evidence(s)
     if request & R.DOUBT:
-        shaken(s, max(s.proof / 10.0, 1.0))
+        shaken(s, max(s.proof / 5.0, 1.0))
         weigh_evidence(s)
         s.in_charge = 0
         s.proven = 0
         s.waiting = APPRENTICESHIP
-    elif not s.in_charge and (request & R.TRUST or (s.proof > ENOUGH and s.steps >= YOUTH)):
+        s.freedom = 1.0
+    elif request & R.TRUST or (not s.in_charge and log_convinces(s)):
         s.error = 0.0
         take_over(s)
         s.proven = 1
-    s.proven |= request & R.TRUST != 0
+        s.freedom = FREE
     for c in range(s.n):
         complete(s, c)
     complete(s, s.capacity)

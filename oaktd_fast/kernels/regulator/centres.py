@@ -11,6 +11,7 @@ from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, state
 from oaktd_fast.machine.simd import maximum, minimum
 
+FIRST_CENTRE = 250  # ticks of learning, before which the whole plant's model is too raw to seed others
 CUTOFF = 1.75  # in squared spacings beyond the nearest: a centre further off gets no attention
 
 PART = Part(
@@ -18,6 +19,7 @@ PART = Part(
     n=state("int", start=1, limits=(1, "capacity")),
     centers=state("wide", "capacity", "coordinates", limits=(-REACH, REACH)),
     visits=state("wide", "capacity", limits=(0, 1e4)),
+    advantage=state("wide", "capacity", limits=(-20, 200)),  # in weighted squared error, over the whole plant's model
     # The log gain at each centre. It follows the estimate only until the centre has data of its own.
     center_gain=state("wide", "capacity", "actuators", limits=(-MAX_LOG_GAIN, MAX_LOG_GAIN)),
     attention=state("wide", "capacity", start=lambda plan: [1] + [0] * (plan.capacity - 1), limits=(0, 1)),
@@ -57,15 +59,16 @@ def measure_distances(s: State) -> None:
 
 @kernel
 def seed_centre(s: State, c: int) -> None:
-    """Start from the whole plant's model, with the confidence of ten ticks."""
+    """Start from the whole plant's model, with the confidence of 15 ticks."""
     for i in range(s.measurements):
         assign(weights(s, c + 1, i), weights(s, WHOLE, i), s.taps)
     assign(s.factor[c + 1], s.factor[WHOLE], s.packed)
     assign(s.diagonal[c + 1], s.diagonal[WHOLE], s.taps)
-    loosen(s.diagonal[c + 1], maximum(minimum(s.steps, 2000.0) / 10.0, 1.0), s.prior, s.taps)
+    loosen(s.diagonal[c + 1], maximum(minimum(s.steps, 2000.0) / 15.0, 1.0), s.prior, s.taps)
     for j in range(s.actuators):
         s.center_gain[c][j] = log_gain(s, j, s.centers[c])
     s.visits[c] = 0.0
+    s.advantage[c] = 0.0
 
 
 @kernel
@@ -87,7 +90,7 @@ def admit(s: State) -> bool:
     if s.n == 1:
         for k in range(s.coordinates):
             s.centers[0][k] = s.mean[k]
-    if s.distance[s.nearest] <= 1.0:
+    if s.distance[s.nearest] <= 1.0 or s.steps <= FIRST_CENTRE:
         return False
     c = s.n if s.n < s.capacity else spare_centre(s)
     if c < 0:

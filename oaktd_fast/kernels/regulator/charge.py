@@ -11,10 +11,14 @@ from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum
 
 # Evidence: to steer with no baseline, to take over from one, and to stop probing.
 ENOUGH_ALONE, ENOUGH, AMPLE = 15.0, 50.0, 200.0
+ENOUGH_LATE = 20.0  # to take over after a long wait: a slow plant with a coarse sensor never gives much
 APPRENTICESHIP = 250  # ticks behind a baseline, at least
+ENOUGH_LOGGED, LEAST_LOG = 10.0, 200  # evidence, and rows
 TRIAL = 300  # ticks in charge, after which probing stops anyway
 PROBATION = 100  # ticks behind the baseline after handing back; it doubles each time
 MOST_FAILURES = 6
+LONG_TENURE = 10_000
+FREE = 1000.0  # a freedom that restricts nothing
 FIRST_STRIDE = 0.02  # the largest move on taking over
 
 PART = Part(
@@ -22,7 +26,10 @@ PART = Part(
     proven=state("flag"),  # it needs no more probing
     started=state("flag"),  # it has given an output
     waiting=state("int", start=APPRENTICESHIP, limits=(0, PROBATION << MOST_FAILURES)),
-    tenure=state("int", limits=(0, 10_000)),
+    tenure=state("int", limits=(0, LONG_TENURE)),
+    # With no baseline to learn behind, the errors that it acts on and the outputs that it uses widen gradually.
+    freedom=state("wide", start=1, limits=(1, FREE)),
+    home=state("wide", "actuators", limits=(0, 1)),  # the level around which they widen
     failures=state("int", limits=(0, MOST_FAILURES)),
     stride=state("wide", start=FIRST_STRIDE, limits=(0, 1)),
     last_goal=state("wide", "measurements", limits=ANY),
@@ -56,6 +63,17 @@ def take_over(s: State) -> None:
     s.debt = 0.0
     s.tenure = 0
     s.credit += s.error * excuse(s)
+    for j in range(s.actuators):
+        s.home[j] = bounded(s.level[j] - s.probe[j], 0.0, 1.0)
+
+
+@kernel
+def log_convinces(s: State) -> bool:
+    """Less evidence will do from a log in which every actuator ranged widely."""
+    ranged = True
+    for j in range(s.actuators):
+        ranged &= s.spread[s.measurements + j] > 0.01
+    return s.steps >= LEAST_LOG and s.proof > (ENOUGH_LOGGED if ranged else ENOUGH)
 
 
 @kernel
@@ -95,7 +113,8 @@ def supervise(s: State, guided: bool) -> None:
     cost = s.error + s.effort * s.moved
     earn_credit(s)
     if s.in_charge:
-        s.tenure = min(s.tenure + 1, 10_000)
+        s.tenure = min(s.tenure + 1, LONG_TENURE)
+        s.freedom = minimum(1.02 * s.freedom, FREE)
         if guided and does_worse(s, cost):
             hand_back(s)
     else:
@@ -103,7 +122,9 @@ def supervise(s: State, guided: bool) -> None:
         s.baseline_cost += (cost - s.baseline_cost) / s.baseline_ticks
         s.waiting = max(s.waiting - 1, 0)
         if guided:
-            ready = s.proof > ENOUGH and (s.waiting == 0 or is_limited(s) or nears_limit(s))
+            s.freedom = FREE
+            needed = ENOUGH_LATE if s.baseline_ticks >= 3 * APPRENTICESHIP else ENOUGH
+            ready = s.proof > needed and (s.waiting == 0 or is_limited(s) or nears_limit(s))
         else:
             ready = s.proven != 0 or (s.proof > ENOUGH_ALONE and s.steps > 10)
         if ready:

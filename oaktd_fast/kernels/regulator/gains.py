@@ -27,8 +27,9 @@ MAX_LOG_GAIN = 2.5
 
 def _priors(plan: Any) -> NDArray[np.float64]:
     """For the constant, and then for each coordinate and its square."""
-    linear = np.repeat([0.05, 0.3, 1.0], [plan.measurements, plan.actuators, plan.sensors])
-    return np.pad([0.3, *np.column_stack([linear, 0.3 * linear]).flat], (0, plan.term_width - plan.terms))
+    linear = np.repeat([0.2, 0.3, 0.5], [plan.measurements, plan.actuators, plan.sensors])
+    square = np.repeat([0.2, 0.03, 0.05], [plan.measurements, plan.actuators, plan.sensors])
+    return np.pad([0.3, *np.column_stack([linear, square]).flat], (0, plan.term_width - plan.terms))
 
 
 PART = Part(
@@ -104,11 +105,10 @@ def pose_gain(s: State, j: int) -> tuple[float, float]:
 @kernel
 def learn_gain(s: State, j: int) -> None:
     omega, factor, diagonal = s.omega[j], s.term_factor[j], s.term_diagonal[j]
-    # The constant wanders, and faster after a great surprise. The model takes over what lasts.
+    # The constant wanders, and faster after a great surprise.
     wander = diagonal[0] + 1e-5 + 1e-3 * minimum(maximum(s.recent_noise / s.noise - 20.0, 0.0), 10.0)
     loosen(diagonal, 1.001, s.term_prior, s.terms)
     diagonal[0] = minimum(wander, s.term_prior[0])
-    omega[0] *= 0.998
     size, error = pose_gain(s, j)
     variance = project(factor, diagonal, s.term, s.term_image, s.terms)
     noise = 10.0 * (s.noise + s.leverage + 0.2 * s.recent_noise) + 0.1 * size * size
@@ -117,6 +117,17 @@ def learn_gain(s: State, j: int) -> None:
     blend(omega, 1.0, clip(error, 3.0 * (size + math.sqrt(noise))) / (noise + variance), s.term_direction, s.terms)
     own = 1 + 2 * (s.measurements + j)
     omega[own] = clip(omega[own], MAX_BEND)
+
+
+@kernel
+def fold_constant(s: State, j: int) -> None:
+    """A change of gain that lasts passes into the whole plant's model, which leaves predictions as they are."""
+    part = 0.008 * clip(s.omega[j][0], MAX_LOG_GAIN)
+    s.omega[j][0] -= part
+    for i in range(s.measurements):
+        theta = weights(s, WHOLE, i)
+        for tap in range(actuator_bank(s, j), actuator_bank(s, j + 1)):
+            theta[tap] *= 1.0 + part
 
 
 @kernel
@@ -137,6 +148,7 @@ def learn_gains(s: State) -> None:
         for j in range(s.actuators):
             learn_gain(s, j)
             if s.steps & 3 == j:
+                fold_constant(s, j)
                 judge_gain(s, j)
 
 

@@ -43,7 +43,7 @@ def aim(s: State) -> None:
         s.goal[i] = bounded(s.setpoint[i], lowest, highest)
         error = clip((now - s.goal[i]) / span, 3.0)
         s.error += error * error
-        error = maximum(error, -APPROACH * maximum(highest - now, 0.0) / span)
+        error = maximum(clip(error, 0.05 * s.freedom), -APPROACH * maximum(highest - now, 0.0) / span)
         s.situation[s.width + i] = minimum(error, APPROACH * maximum(now - lowest, 0.0) / span)
     quiet = s.proven and s.error <= s.measurements * band * band
     s.calm = minimum(s.calm + 0.02, 1.0) if quiet else 0.0
@@ -63,7 +63,10 @@ def add_policy(s: State, policy: int, weight: float) -> None:
 @kernel
 def foresee(s: State) -> None:
     """The moves that the policies would make. Where the gain is uncertain, it is taken to be high."""
-    wariness = math.exp(0.3 * math.sqrt(s.uncertainty)) if s.uncertainty > 0.0 else 1.0
+    wariness = 1.0
+    if s.sensors or s.uncertainty > 0.0:
+        age = s.tenure * (s.tenure / 90_000.0)
+        wariness = math.exp(0.3 * math.sqrt(s.uncertainty) + (0.15 / (1.0 + age * age) if s.sensors else 0.0))
     for j in range(s.actuators):
         s.wary_gain[j] = s.local_gain[j] * wariness
     assign(s.situation, s.history, s.taps)
@@ -87,7 +90,9 @@ def find_bounds(s: State) -> bool:
         now, rate = curve(s, j, s.level[j]), s.rate[j] / (s.high[j] - s.low[j])
         down = curve(s, j, maximum(s.level[j] - rate, 0.0)) - now
         up = curve(s, j, minimum(s.level[j] + rate, 1.0)) - now
-        bottom, top = curve(s, j, 0.0) - now, curve(s, j, 1.0) - now
+        room = 2.0 * s.ceiling * s.freedom
+        bottom = curve(s, j, bounded(s.home[j] - room, 0.0, s.level[j])) - now
+        top = curve(s, j, bounded(s.home[j] + room, s.level[j], 1.0)) - now
         for tick in range(AHEAD):
             move = tick * s.actuators + j
             s.least[move] = maximum(bottom, down * (tick + 1))

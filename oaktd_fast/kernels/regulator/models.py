@@ -28,12 +28,13 @@ from oaktd_fast.kernels.regulator.vectors import assign, blend, bounded, dot, pa
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
-from oaktd_fast.machine.simd import maximum, minimum
+from oaktd_fast.machine.simd import clip, maximum, minimum
 
 WHOLE = 0  # the whole plant's model; that of centre c is c + 1
 MADE_UP_NOISE = 2e-4  # added to the measurements while learning, so that a noiseless plant still gives one best model
 LEAST_NOISE = 1e-9  # as a variance
 LEAST_SHARE = 0.2  # of the attention, for a centre to learn
+FIRST_NOISE = 1e-6  # at least this is assumed at first, since a coarse sensor looks perfect until it moves
 SURPRISE = 4.0  # when the errors' variance grows by more than this, the plant has changed
 
 
@@ -57,9 +58,9 @@ PART = Part(
     factor=state("short", "models", "packed", start=lambda plan: squares.identity(plan.taps)),
     diagonal=state("short", "models", "width", start=lambda plan: plan.prior, limits=(0, 1)),
     steps=state("long"),  # ticks learnt from
-    noise=state("wide", start=1e-6, limits=(LEAST_NOISE / 2, FAR)),  # the variance of the errors of prediction
+    noise=state("wide", start=FIRST_NOISE, limits=(LEAST_NOISE / 2, FAR)),  # the variance of the errors of prediction
     recent_noise=state("wide", limits=(0, FAR)),  # over the last few ticks
-    usual_noise=state("wide", start=1e-6, limits=(LEAST_NOISE / 2, FAR)),
+    usual_noise=state("wide", start=FIRST_NOISE, limits=(LEAST_NOISE / 2, FAR)),
     made_up=state("wide", "measurements"),
     evidence=state("wide", "actuators", limits=(0, FAR)),  # that the model knows what each actuator does
     proof=state("wide", limits=(0, FAR)),  # the least of it
@@ -158,8 +159,9 @@ def track_noise(s: State) -> None:
     s.recent_noise += 0.2 * (miss - s.recent_noise)
     usual = minimum(miss, 9.0 * s.noise) if s.steps >= 10 else miss
     s.noise += maximum(0.01, 2.0 / (s.steps + 1)) * (usual - s.noise)
-    s.noise = maximum(s.noise, maximum(LEAST_NOISE, 0.04 * s.grain * s.grain))
-    s.weighing = s.noise + 0.2 * s.recent_noise + 0.1 * miss + (0.003 + 0.3 * s.uncertainty) * s.power
+    age = s.steps / 30.0
+    s.noise = maximum(s.noise, maximum(LEAST_NOISE + FIRST_NOISE / (1.0 + age * age), 0.04 * s.grain * s.grain))
+    s.weighing = s.noise + 0.2 * s.recent_noise + 0.1 * miss + (0.003 + 1.5 * s.uncertainty) * s.power
 
 
 @kernel
@@ -180,7 +182,7 @@ def loosen_models(s: State, by: float) -> None:
 
 @kernel
 def forgetting(s: State) -> float:
-    return 0.0005 + 1.0 / (s.steps + 20.0) if is_moving(s) else 0.0
+    return 0.0005 + 0.2 / (s.steps + 20.0) if is_moving(s) else 0.0
 
 
 @kernel
@@ -203,9 +205,13 @@ def learn_centre(s: State, c: int) -> None:
     s.visits[c] = minimum(s.visits[c] + s.attention[c], 1e4)
     leverage = project(s.factor[model], s.diagonal[model], s.local, s.image, s.taps)
     absorb(s.factor[model], s.diagonal[model], s.image, s.direction, s.taps, noise)
+    s.advantage[c] *= 0.998
     for i in range(s.measurements):
         theta = weights(s, model, i)
-        blend(theta, 1.0, (s.target[i] - dot(theta, s.local, s.taps)) / (noise + leverage), s.direction, s.taps)
+        error = s.target[i] - dot(theta, s.local, s.taps)
+        better = clip((s.residual[i] * s.residual[i] - error * error) / s.weighing, 4.0)
+        s.advantage[c] = bounded(s.advantage[c] + s.attention[c] * better, -20.0, 200.0)
+        blend(theta, 1.0, error / (noise + leverage), s.direction, s.taps)
     loosen(s.diagonal[model], 1.0 + 2.0 * s.attention[c] * forgetting(s), s.prior, s.taps)
 
 
@@ -225,26 +231,23 @@ def weigh_evidence(s: State) -> None:
     It stays low if an actuator only ever moved in answer to the measurements, or in step with another.
     """
     for j in range(s.actuators):
-        s.evidence[j] = -0.5 * ACTUATOR_TAPS
+        s.evidence[j] = -0.5 * ACTUATOR_TAPS * s.measurements
     for i in range(s.measurements):
         assign(s.image, weights(s, WHOLE, i), s.taps)
         for j in range(s.actuators - 1, -1, -1):
-            found = peel(s.factor[WHOLE], s.diagonal[WHOLE], s.image, actuator_bank(s, j), actuator_bank(s, j + 1))
-            s.evidence[j] += found / s.measurements
+            first = actuator_bank(s, j)
+            s.evidence[j] += peel(s.factor[WHOLE], s.diagonal[WHOLE], s.image, first, first + ACTUATOR_TAPS)
     s.proof = FAR
+    most = minimum(0.02 * s.steps * s.steps, 1e9)  # a few ticks can fit by luck
     for j in range(s.actuators):
-        s.evidence[j] = bounded(s.evidence[j], 0.0, 1e9)
+        s.evidence[j] = bounded(s.evidence[j], 0.0, most)
         s.proof = minimum(s.proof, s.evidence[j])
 
 
 @kernel
-def strength(s: State, model: int, j: int) -> float:
-    """The squared size of a model's response to a unit move of actuator j."""
-    size = 0.0
-    for i in range(s.measurements):
-        theta = weights(s, model, i)
-        size += partial_dot(theta, theta, actuator_bank(s, j), actuator_bank(s, j + 1))
-    return size
+def strength(s: State, theta: Row, j: int) -> float:
+    """The squared size of one measurement's response to a unit move of actuator j."""
+    return partial_dot(theta, theta, actuator_bank(s, j), actuator_bank(s, j + 1))
 
 
 @PART.on(rescaled)

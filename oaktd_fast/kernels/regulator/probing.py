@@ -2,7 +2,7 @@
 
 import math
 
-from oaktd_fast.kernels.regulator.models import WHOLE, strength
+from oaktd_fast.kernels.regulator.models import WHOLE, strength, weights
 from oaktd_fast.kernels.regulator.vectors import fill
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.machine.kernel import State, kernel
@@ -45,8 +45,9 @@ def size_probe(s: State, guided: bool) -> None:
     if s.proof > 20.0:
         answer = 1e-12
         for j in range(s.actuators):
-            answer += strength(s, WHOLE, j) / s.actuators
-        s.amplitude = minimum(s.amplitude, 3.0 * math.sqrt(s.noise / answer))
+            for i in range(s.measurements):
+                answer += strength(s, weights(s, WHOLE, i), j) / s.actuators
+        s.amplitude = minimum(s.amplitude, 6.0 * math.sqrt(s.noise / answer))
 
 
 @kernel

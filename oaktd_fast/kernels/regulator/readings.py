@@ -111,11 +111,11 @@ def track_motion(s: State) -> None:
 
 @kernel
 def remember_measurements(s: State) -> None:
-    """The operating point lies halfway to the setpoint, since the plant is about to cross that stretch."""
+    """The operating point lies part of the way to the setpoint, since the plant is about to cross that stretch."""
     for i in range(s.measurements):
         push(s, s.history, i * MEASURED_TAPS, MEASURED_TAPS, s.change[i])
-        halfway = 0.5 * s.believed[i] + 0.5 * minimum(maximum(s.setpoint[i], s.lowest[i]), s.highest[i])
-        s.point[i] = clip(3.0 * (halfway - s.origin[i]) / s.span[i], REACH)
+        ahead = 0.65 * s.believed[i] + 0.35 * minimum(maximum(s.setpoint[i], s.lowest[i]), s.highest[i])
+        s.point[i] = clip(3.0 * (ahead - s.origin[i]) / s.span[i], REACH)
 
 
 @kernel

@@ -2,29 +2,36 @@
 
 Each has a slope, by which it would shift all of the whole plant's weights. A slope earns its
 coordinate attention only as far as it improves predictions that were made before the outcome.
+One more slope belongs to a constant, and shows how much of that is merely quicker learning.
 """
 
 import math
 
 from oaktd_fast.kernels.regulator.history import sensor_bank
+from oaktd_fast.kernels.regulator.models import WHOLE, weights
 from oaktd_fast.kernels.regulator.readings import FAR, REACH, rescaled
-from oaktd_fast.kernels.regulator.vectors import blend, dot, fill
+from oaktd_fast.kernels.regulator.squares import variance_of
+from oaktd_fast.kernels.regulator.vectors import blend, bounded, dot, fill
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import maximum, minimum
 
+PRESUMED = 0.3  # the variance that a sensor is taken to cause, once it is known to meter a load
+
 PART = Part(
-    slope_rows=setting("int", value=lambda plan: plan.coordinates * plan.measurements),
+    slopes=setting("int", value=lambda plan: plan.coordinates + 1),
+    slope_rows=setting("int", value=lambda plan: plan.slopes * plan.measurements),
     even_attention=constant(0.0),  # above 0, every coordinate has this weight, and none is learnt
     slope=state("short", "slope_rows", "width"),
-    benefit=state("wide", "coordinates"),  # by how much each slope has lowered the weighted squared error
+    benefit=state("wide", "slopes"),  # by how much each slope has lowered the weighted squared error
     usual_power=state("wide", limits=(0, FAR)),  # the actuators' squared effect, weighted likewise
     mean=state("wide", "coordinates", limits=(-REACH, REACH)),
     spread=state("wide", "coordinates", limits=(0, 4 * REACH**2)),  # a variance
     relevance=state("wide", "coordinates", limits=(0, 10)),  # the plant's relative change over a standard deviation
     metric=state("wide", "coordinates", limits=(0, 1e6)),  # the weight of each squared difference in a distance
-    standard=scratch("wide", "coordinates"),
-    shift=scratch("wide", "coordinates"),
+    presumption=state("wide", "coordinates", limits=(0, PRESUMED)),
+    standard=scratch("wide", "slopes"),
+    shift=scratch("wide", "slopes"),
 )
 
 
@@ -41,17 +48,17 @@ def track_spread(s: State) -> None:
 def learn_slopes(s: State) -> None:
     """A Newton step for all the slopes at once, along the `direction` of the whole plant's own update."""
     rate, norm = maximum(2.0 / s.steps, 0.001), s.weighing + s.leverage
-    for k in range(s.coordinates):
-        s.standard[k] = (s.point[k] - s.mean[k]) / math.sqrt(s.spread[k] + 0.02)
+    for k in range(s.slopes):
+        s.standard[k] = (s.point[k] - s.mean[k]) / math.sqrt(s.spread[k] + 0.02) if k < s.coordinates else 1.0
         norm += 2.0 * s.leverage * s.standard[k] * s.standard[k]
         s.benefit[k] *= 1.0 - rate
     s.usual_power += rate * (s.power / s.weighing - s.usual_power)
     for i in range(s.measurements):
         error = s.residual[i]
-        for k in range(s.coordinates):
+        for k in range(s.slopes):
             s.shift[k] = s.standard[k] * dot(s.slope[k * s.measurements + i], s.regressor, s.taps)
             error -= s.shift[k]
-        for k in range(s.coordinates):
+        for k in range(s.slopes):
             s.benefit[k] += rate * s.shift[k] * (2.0 * error + s.shift[k]) / s.weighing
             blend(s.slope[k * s.measurements + i], 0.999, 2.0 * s.standard[k] * error / norm, s.direction, s.taps)
 
@@ -68,16 +75,31 @@ def gain_variance(s: State, k: int) -> float:
 
 
 @kernel
+def presume(s: State, k: int) -> None:
+    """A load that upsets the plant often changes it too, and the upset shows far sooner. So it gets centres early."""
+    statistic = 0.0
+    for tap in range(sensor_bank(s, k), sensor_bank(s, k + 1)):
+        variance = variance_of(s.factor[WHOLE], s.diagonal[WHOLE], s.taps, tap) * s.measurements
+        for i in range(s.measurements):
+            weight = weights(s, WHOLE, i)[tap]
+            statistic += weight * weight / variance
+    s.presumption[s.measurements + s.actuators + k] = PRESUMED * bounded(statistic / 15.0 - 1.0, 0.0, 1.0)
+
+
+@kernel
 def rank(s: State) -> None:
     """The leading coordinate takes a fifth of its own variance from each, since centres are few."""
-    most = 0.0
+    luck = 0.5 * maximum(s.benefit[s.coordinates], 0.0) + 1.0 / math.sqrt(minimum(s.steps, 2000.0))
+    ripeness, most, presumed = bounded(s.steps / 300.0 - 1.0, 0.0, 1.0), 0.0, 0.0
     for k in range(s.coordinates):
-        s.shift[k] = minimum(maximum(2.0 * s.benefit[k] / (s.usual_power + 0.1), gain_variance(s, k)), 99.0)
+        by_slope = 2.0 * (s.benefit[k] - luck) / (s.usual_power + 0.1)
+        s.shift[k] = ripeness * minimum(maximum(by_slope, gain_variance(s, k)), 99.0)
         most = maximum(most, s.shift[k])
+        presumed = maximum(presumed, s.presumption[k])
     for k in range(s.coordinates):
-        variance = s.even_attention if s.even_attention > 0.0 else maximum(s.shift[k] - 0.2 * most, 0.0)
-        s.relevance[k] = math.sqrt(variance)
-        s.metric[k] = variance / (s.spread[k] + 1e-3)
+        s.relevance[k] = math.sqrt(maximum(s.shift[k] - 0.2 * most, 0.0))
+        variance = maximum(maximum(s.shift[k], s.presumption[k]) - 0.2 * maximum(most, presumed), 0.0)
+        s.metric[k] = (s.even_attention if s.even_attention > 0.0 else variance) / (s.spread[k] + 1e-3)
 
 
 @kernel
@@ -85,6 +107,8 @@ def learn_relevance(s: State) -> None:
     track_spread(s)
     if s.steps > 100:
         learn_slopes(s)
+    if s.steps & 3 == 3 and s.sensors:
+        presume(s, int((s.steps >> 2) % s.sensors))
     if s.steps & 3 == 2:
         rank(s)
 
@@ -95,6 +119,7 @@ def release_slopes(s: State, k: int, ratio: float) -> None:
     own = s.measurements + s.actuators + k
     s.benefit[own] = 0.0
     s.relevance[own] = 0.0
+    s.presumption[own] = 0.0
     s.metric[own] = 0.0
     s.mean[own] *= ratio
     s.spread[own] *= ratio * ratio

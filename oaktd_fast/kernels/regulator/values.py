@@ -14,12 +14,13 @@ from oaktd_fast.kernels.regulator.history import (
     MEASURED_TAPS,
     SENSOR_TAPS,
     actuator_bank,
+    amplify,
     pull,
     sensor_bank,
 )
-from oaktd_fast.kernels.regulator.models import model_at, strength, weights
+from oaktd_fast.kernels.regulator.models import WHOLE, strength, weights
 from oaktd_fast.kernels.regulator.readings import rescaled
-from oaktd_fast.kernels.regulator.vectors import assign, blend, dot, fill, partial_dot
+from oaktd_fast.kernels.regulator.vectors import assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import minimum
@@ -116,7 +117,22 @@ def cost_of_moving(s: State, c: int, j: int) -> float:
     inverse = flatness * flatness * math.exp(-(s.center_gain[c][j] if s.n > 1 else log_gain(s, j, point)))
     tightness = 0.04 * (s.high[j] - s.low[j]) / s.rate[j]
     effort = (s.effort + tightness * tightness) * inverse * inverse
-    return effort + (20.0 * effort + 10.0 * strength(s, model_at(s, c), j)) / (s.proof + 1.0)
+    caution = 20.0 * effort
+    for i in range(s.measurements):
+        caution += 10.0 * strength(s, s.draft_theta[i], j)
+    return effort + caution / (s.proof + 1.0)
+
+
+@kernel
+def draft_model(s: State, c: int) -> None:
+    """A centre's own model counts as far as it has predicted better than the whole plant's."""
+    own = bounded((s.advantage[c] - 3.0) / 30.0, 0.0, 1.0) if s.n > 1 else 0.0
+    for j in range(s.actuators):
+        s.reach[j] = math.exp(log_gain(s, j, s.centers[c]) - s.center_gain[c][j]) if s.n > 1 else 1.0
+    for i in range(s.measurements):
+        assign(s.draft_theta[i], weights(s, WHOLE, i), s.taps)
+        amplify(s, s.draft_theta[i], s.reach)
+        blend(s.draft_theta[i], 1.0 - own, own, weights(s, c + 1, i), s.taps)
 
 
 @kernel
@@ -128,8 +144,8 @@ def begin_draft(s: State, policy: int) -> None:
     s.backups = 0
     s.finished = 0
     s.draft_lag = 0.0
+    draft_model(s, c)
     for i in range(s.measurements):
-        assign(s.draft_theta[i], weights(s, model_at(s, c), i), s.taps)
         assign(s.increment[i], s.draft_theta[i], s.taps)
         for other in range(s.measurements):
             s.increment[i][s.width + other] = 1.0 if other == i else 0.0
