@@ -2,9 +2,9 @@
 
 import numpy as np
 from numba import njit
+from regulation import plants
 
 from oaktd_fast import Regulator, compiled
-from regulation import plants
 
 PID, BEHIND, ALONE = range(3)
 

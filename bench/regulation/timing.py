@@ -1,12 +1,15 @@
-"""The time of a step from Python, beside simple-pid and TinyMPC. They need the `peers` extra."""
+"""The time of a step from Python, beside simple-pid and TinyMPC. It needs the `peers` extra."""
 
 import copy
+import importlib.util
+import os
+import sys
 import time
 
 import numpy as np
+from regulation import loops, plants
 
 from oaktd_fast import Regulator
-from regulation import loops, plants
 
 TICKS, ROUNDS = 3000, 9
 
@@ -70,7 +73,10 @@ def mean_time(step, calls):
 
 
 def each_time(start, calls):
-    """Each step's least time over several replays, which leaves out what the system added."""
+    """Each step's least time over several replays, which leaves out what the system added.
+
+    The first two are left out too, since copying the regulator has just emptied the processor's caches.
+    """
     times, clock = np.zeros((ROUNDS, len(calls))), time.perf_counter_ns
     for row in times:
         step = copy.deepcopy(start).step
@@ -78,7 +84,7 @@ def each_time(start, calls):
             before = clock()
             step(*call)
             row[t] = clock() - before
-    return times.min(axis=0) / 1e9
+    return times.min(axis=0)[2:] / 1e9
 
 
 def simple_pid():
@@ -104,6 +110,19 @@ def tiny_mpc():
     return step
 
 
+def silently(function, *arguments):
+    """TinyMPC prints a line from C++ at every solve."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            return function(*arguments)
+        finally:
+            os.dup2(kept, 1)
+            os.close(kept)
+
+
 def report():
     print("From Python, in us       step  simple-pid  ratio   worst/median  worst/median in the first 1,000")
     for name in ("heater", "servo", "cone", "valve", "exchanger"):
@@ -115,7 +134,8 @@ def report():
         early = each_time(fresh, first[:1000])
         spikes = f"{late.max() / np.median(late):14.2f} {early.max() / np.median(early):13.2f}"
         print(f"{name:22} {ours:6.2f} {theirs:11.2f} {ours / theirs:6.2f} {spikes}")
-    print(f"{'TinyMPC':22} {1e6 * min(mean_time(tiny_mpc(), alone[:300]) for _ in range(3)):6.2f}")
+    if importlib.util.find_spec("tinympc"):
+        print(f"{'TinyMPC':22} {1e6 * min(silently(mean_time, tiny_mpc(), alone) for _ in range(3)):6.2f}")
     print("\nmeasurements x actuators  sensors  step, us")
     for size, sensors in ((1, 0), (1, 3), (2, 0), (3, 0), (4, 0), (4, 8)):
         start, calls = on_lags(size, sensors)

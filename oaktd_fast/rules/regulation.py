@@ -29,6 +29,7 @@ from oaktd_fast.kernels.regulator.models import (
     learn_whole,
     pose,
     shaken,
+    unlearn,
     watch_for_change,
     weigh_evidence,
 )
@@ -116,6 +117,8 @@ def regulate(s: State, request: int) -> int:
     """One tick, whose arguments have passed `check`. It leaves `output`."""
     guided, first = request & R.BASELINE != 0, not s.started
     s.started = 1
+    if first and s.learning and s.steps > 0 and not s.in_charge:
+        unlearn(s)  # a log that did not convince can mislead: that of a loop at rest shows the controller's inverse
     if request & R.APPLIED:
         note_values(s, s.applied)
     else:

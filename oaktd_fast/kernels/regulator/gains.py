@@ -17,7 +17,7 @@ from oaktd_fast.kernels.regulator.models import WHOLE, shaken, weights
 from oaktd_fast.kernels.regulator.moves import MAX_BEND
 from oaktd_fast.kernels.regulator.readings import rescaled
 from oaktd_fast.kernels.regulator.squares import absorb, loosen, project, release, significance, variance_of
-from oaktd_fast.kernels.regulator.vectors import blend, padded, partial_dot
+from oaktd_fast.kernels.regulator.vectors import SOUND, blend, padded, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import clip, maximum, minimum
@@ -39,9 +39,11 @@ PART = Part(
     sensor_terms=setting("int", value=lambda plan: 1 + 2 * (plan.measurements + plan.actuators)),  # the first of them
     term_prior=setting("short", "term_width", value=_priors),
     gain_proof=constant(30.0),  # the evidence from which the gains are learnt
-    omega=state("short", "actuators", "term_width"),
-    sure_omega=state("short", "actuators", "term_width"),  # shrunk by their standard errors
-    term_factor=state("short", "actuators", "term_packed", start=lambda plan: squares.identity(plan.terms)),
+    omega=state("short", "actuators", "term_width", limits=SOUND),
+    sure_omega=state("short", "actuators", "term_width", limits=SOUND),  # shrunk by their standard errors
+    term_factor=state(
+        "short", "actuators", "term_packed", start=lambda plan: squares.identity(plan.terms), limits=SOUND
+    ),
     term_diagonal=state(
         "short",
         "actuators",

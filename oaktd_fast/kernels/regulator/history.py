@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast.kernels.regulator.vectors import padded
+from oaktd_fast.kernels.regulator.vectors import SOUND, padded
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 
@@ -41,9 +41,11 @@ PART = Part(
     pole=setting("wide", "width", value=lambda plan: by_bank(plan, MEASURED_POLES, SENSOR_POLES, ACTUATOR_POLES)),
     coupling=setting("wide", "width", value=lambda plan: np.sqrt(1 - plan.pole**2)),
     inlet=setting("short", "actuators", "width", value=_inlets),  # what a unit move adds to the history
-    history=state("short", "width"),  # between ticks it lacks the last move, which may not be the one applied
+    history=state(
+        "short", "width", limits=SOUND
+    ),  # between ticks it lacks the last move, which may not be the one applied
     # The same banks over other signals: for a measurement its made-up noise, for an actuator d(move) / d(bend).
-    shadow=state("short", "width"),
+    shadow=state("short", "width", limits=SOUND),
 )
 
 

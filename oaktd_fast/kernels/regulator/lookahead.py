@@ -6,10 +6,10 @@ from oaktd_fast.kernels.regulator.history import amplify
 from oaktd_fast.kernels.regulator.moves import curve, uncurve
 from oaktd_fast.kernels.regulator.readings import noise_band
 from oaktd_fast.kernels.regulator.values import AHEAD, plan_row, state_dot
-from oaktd_fast.kernels.regulator.vectors import assign, bounded, fill
-from oaktd_fast.machine.kernel import State, kernel
+from oaktd_fast.kernels.regulator.vectors import GROUP, SOUND, assign, blend, bounded, dot, fill, padded, partial_dot
+from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
-from oaktd_fast.machine.simd import clip, maximum, minimum
+from oaktd_fast.machine.simd import clip, maximum, minimum, tail
 
 SWEEPS = 3
 APPROACH = 0.5  # of the way to a limit: the furthest that is aimed for in one tick
@@ -17,14 +17,16 @@ APPROACH = 0.5  # of the way to a limit: the furthest that is aimed for in one t
 PART = Part(
     moves=setting("int", value=lambda plan: AHEAD * plan.actuators),  # tick by tick, and within that by actuator
     calm=state("wide", limits=(0, 1)),  # the calm policy's share
-    pressure=state("wide", "moves"),  # the multiplier of each bound; the next tick starts from them
+    pressure=state("wide", "moves", limits=SOUND),  # the multiplier of each bound; the next tick starts from them
     goal=scratch("wide", "measurements"),  # the setpoint, within the limits
     error=scratch("wide"),  # the squared distance from it
     situation=scratch("short", "states"),
     wary_gain=scratch("wide", "actuators"),
     path=scratch("wide", "moves"),
-    sway=scratch("wide", "moves", "actuators"),
-    departure=scratch("wide", "moves"),
+    # Each actuator's answer to a departure, from the longest ago to the latest, and then zeros.
+    sway=scratch("short", "actuators", lambda plan: plan.moves + GROUP),
+    departure=scratch("short", lambda plan: padded(plan.moves)),
+    give=scratch("wide", "moves"),  # how far a bound's multiplier moves the plan there
     least=scratch("wide", "moves"),
     most=scratch("wide", "moves"),
     proposal=scratch("wide", "actuators"),  # a level
@@ -50,6 +52,12 @@ def aim(s: State) -> None:
 
 
 @kernel
+def sway_at(s: State, tick: int, j: int) -> Row:
+    """The answer at this tick to each departure from now on."""
+    return tail(s.sway[j], (AHEAD - 1 - tick) * s.actuators)
+
+
+@kernel
 def add_policy(s: State, policy: int, weight: float) -> None:
     for j in range(s.actuators):
         scale = weight / s.wary_gain[j]
@@ -57,7 +65,7 @@ def add_policy(s: State, policy: int, weight: float) -> None:
             row, move = plan_row(s, policy, tick, j), tick * s.actuators + j
             s.path[move] += scale * state_dot(s, s.course[row], s.situation)
             for other in range(s.actuators):
-                s.sway[move][other] += scale * s.leeway[row][other]
+                sway_at(s, tick, j)[other] += scale * s.leeway[row][other]
 
 
 @kernel
@@ -71,9 +79,9 @@ def foresee(s: State) -> None:
         s.wary_gain[j] = s.local_gain[j] * wariness
     assign(s.situation, s.history, s.taps)
     amplify(s, s.situation, s.wary_gain)
-    for move in range(s.moves):
-        s.path[move] = 0.0
-        fill(s.sway[move], 0.0, s.actuators)
+    fill(s.path, 0.0, s.moves)
+    for j in range(s.actuators):
+        fill(s.sway[j], 0.0, s.moves)
     calm = s.calm if s.calm_centre == s.nearest else 0.0
     if calm > 0.0:
         add_policy(s, s.capacity, calm)
@@ -104,20 +112,13 @@ def find_bounds(s: State) -> bool:
 @kernel
 def departed(s: State, tick: int, j: int) -> float:
     """Where the plan, with its departures, has actuator j at this tick."""
-    value = s.path[tick * s.actuators + j]
-    for earlier in range(tick + 1):
-        sway = s.sway[(tick - earlier) * s.actuators + j]
-        for other in range(s.actuators):
-            value += s.departure[earlier * s.actuators + other] * sway[other]
-    return value
+    return s.path[tick * s.actuators + j] + dot(s.departure, sway_at(s, tick, j), (tick + 1) * s.actuators)
 
 
 @kernel
 def press(s: State, tick: int, j: int, by: float) -> None:
-    for earlier in range(tick + 1 if by != 0.0 else 0):
-        sway = s.sway[(tick - earlier) * s.actuators + j]
-        for other in range(s.actuators):
-            s.departure[earlier * s.actuators + other] += by * sway[other]
+    if by != 0.0:
+        blend(s.departure, 1.0, by, sway_at(s, tick, j), (tick + 1) * s.actuators)
 
 
 @kernel
@@ -129,13 +130,13 @@ def respect_bounds(s: State) -> None:
             move = tick * s.actuators + j
             s.pressure[move] = s.pressure[move + s.actuators] if tick < AHEAD - 1 else 0.0
             press(s, tick, j, s.pressure[move])
+            sway = sway_at(s, tick, j)
+            s.give[move] = (s.give[move - s.actuators] if tick else 1e-12) + partial_dot(sway, sway, 0, s.actuators)
     for _ in range(SWEEPS):
         for j in range(s.actuators):
-            give = 1e-12
             for tick in range(AHEAD):
                 move = tick * s.actuators + j
-                for other in range(s.actuators):
-                    give += s.sway[move][other] * s.sway[move][other]
+                give = s.give[move]
                 free = departed(s, tick, j) - s.pressure[move] * give
                 pressure = clip((bounded(free, s.least[move], s.most[move]) - free) / give, 1e6)
                 press(s, tick, j, pressure - s.pressure[move])

@@ -24,7 +24,7 @@ from oaktd_fast.kernels.regulator.history import (
 )
 from oaktd_fast.kernels.regulator.readings import FAR, MATURE, rescaled
 from oaktd_fast.kernels.regulator.squares import absorb, loosen, peel, project, release
-from oaktd_fast.kernels.regulator.vectors import assign, blend, bounded, dot, partial_dot
+from oaktd_fast.kernels.regulator.vectors import SOUND, assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
@@ -54,14 +54,14 @@ PART = Part(
     packed=setting("int", value=lambda plan: len(squares.identity(plan.taps))),
     weight_rows=setting("int", value=lambda plan: plan.models * plan.measurements),
     prior=setting("short", "width", value=_priors),
-    theta=state("short", "weight_rows", "width"),
-    factor=state("short", "models", "packed", start=lambda plan: squares.identity(plan.taps)),
+    theta=state("short", "weight_rows", "width", limits=SOUND),
+    factor=state("short", "models", "packed", start=lambda plan: squares.identity(plan.taps), limits=SOUND),
     diagonal=state("short", "models", "width", start=lambda plan: plan.prior, limits=(0, 1)),
     steps=state("long"),  # ticks learnt from
     noise=state("wide", start=FIRST_NOISE, limits=(LEAST_NOISE / 2, FAR)),  # the variance of the errors of prediction
     recent_noise=state("wide", limits=(0, FAR)),  # over the last few ticks
     usual_noise=state("wide", start=FIRST_NOISE, limits=(LEAST_NOISE / 2, FAR)),
-    made_up=state("wide", "measurements"),
+    made_up=state("wide", "measurements", limits=SOUND),
     evidence=state("wide", "actuators", limits=(0, FAR)),  # that the model knows what each actuator does
     proof=state("wide", limits=(0, FAR)),  # the least of it
     regressor=scratch("short", "width"),  # of the whole plant's model
@@ -248,6 +248,19 @@ def weigh_evidence(s: State) -> None:
 def strength(s: State, theta: Row, j: int) -> float:
     """The squared size of one measurement's response to a unit move of actuator j."""
     return partial_dot(theta, theta, actuator_bank(s, j), actuator_bank(s, j + 1))
+
+
+@kernel
+def unlearn(s: State) -> None:
+    """Go back to the prior. Only the whole plant's model is left, and new centres will start from it."""
+    for tap in range(s.taps):
+        release(s.factor[WHOLE], s.diagonal[WHOLE], s.prior, s.taps, tap)
+    for i in range(s.measurements):
+        fill(weights(s, WHOLE, i), 0.0, s.taps)
+    fill(s.evidence, 0.0, s.actuators)
+    s.proof = 0.0
+    s.steps = 0
+    s.n = 1
 
 
 @PART.on(rescaled)

@@ -4,6 +4,7 @@ import math
 
 from oaktd_fast.kernels.regulator.history import MEASURED_TAPS, SENSOR_TAPS, push, sensor_bank
 from oaktd_fast.kernels.regulator.signals import ANY
+from oaktd_fast.kernels.regulator.vectors import SOUND
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum
@@ -23,7 +24,7 @@ PART = Part(
     raw=state("wide", "measurements", limits=ANY),
     origin=state("wide", "measurements", limits=ANY),
     grain=state("wide", limits=(0, 1)),  # the smallest change yet: a coarse sensor's step
-    drift=state("wide", "measurements"),  # from the recent mean
+    drift=state("wide", "measurements", limits=SOUND),  # from the recent mean
     motion=state("wide", limits=(0, FAR)),  # the mean square of the drift
     doubt=state("wide", limits=(0, 4)),  # at 3, a jump is believed
     blind=state("int", limits=(0, COAST + 1)),  # ticks since the measurements were last believed

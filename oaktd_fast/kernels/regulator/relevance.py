@@ -11,7 +11,7 @@ from oaktd_fast.kernels.regulator.history import sensor_bank
 from oaktd_fast.kernels.regulator.models import WHOLE, weights
 from oaktd_fast.kernels.regulator.readings import FAR, REACH, rescaled
 from oaktd_fast.kernels.regulator.squares import variance_of
-from oaktd_fast.kernels.regulator.vectors import blend, bounded, dot, fill
+from oaktd_fast.kernels.regulator.vectors import SOUND, blend, bounded, dot, fill
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import maximum, minimum
@@ -22,8 +22,8 @@ PART = Part(
     slopes=setting("int", value=lambda plan: plan.coordinates + 1),
     slope_rows=setting("int", value=lambda plan: plan.slopes * plan.measurements),
     even_attention=constant(0.0),  # above 0, every coordinate has this weight, and none is learnt
-    slope=state("short", "slope_rows", "width"),
-    benefit=state("wide", "slopes"),  # by how much each slope has lowered the weighted squared error
+    slope=state("short", "slope_rows", "width", limits=SOUND),
+    benefit=state("wide", "slopes", limits=SOUND),  # by how much each slope has lowered the weighted squared error
     usual_power=state("wide", limits=(0, FAR)),  # the actuators' squared effect, weighted likewise
     mean=state("wide", "coordinates", limits=(-REACH, REACH)),
     spread=state("wide", "coordinates", limits=(0, 4 * REACH**2)),  # a variance

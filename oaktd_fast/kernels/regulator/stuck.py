@@ -3,7 +3,7 @@
 import math
 
 from oaktd_fast.kernels.regulator.readings import FAR, MATURE, PAUSE
-from oaktd_fast.kernels.regulator.vectors import bounded
+from oaktd_fast.kernels.regulator.vectors import SOUND, bounded
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, state
 from oaktd_fast.machine.simd import magnitude
@@ -15,7 +15,7 @@ PART = Part(
     deadness=state("wide", limits=(0, CERTAIN)),  # the log odds that the moves have no effect
     stuck_ticks=state("int", limits=(0, RESPITE)),
     stuck_power=state("wide", limits=(0, FAR)),
-    stuck_agreement=state("wide"),
+    stuck_agreement=state("wide", limits=SOUND),
     respite=state("int", limits=(0, RESPITE)),  # from this test, while a weakened plant is learnt
 )
 

@@ -20,7 +20,7 @@ from oaktd_fast.kernels.regulator.history import (
 )
 from oaktd_fast.kernels.regulator.models import WHOLE, strength, weights
 from oaktd_fast.kernels.regulator.readings import rescaled
-from oaktd_fast.kernels.regulator.vectors import assign, blend, bounded, dot, fill, partial_dot
+from oaktd_fast.kernels.regulator.vectors import SOUND, assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import minimum
@@ -37,9 +37,9 @@ PART = Part(
     policies=setting("int", value=lambda plan: plan.capacity + 1),  # one at each centre, and last the calm one
     plan_rows=setting("int", value=lambda plan: plan.policies * AHEAD * plan.actuators),
     # For each policy, tick ahead and actuator: how far it will have moved, as weights on the state now,
-    course=state("short", "plan_rows", "states"),
+    course=state("short", "plan_rows", "states", limits=SOUND),
     # and how much further for each unit of departure from the policy now. A unit adds 1 to the cost.
-    leeway=state("short", "plan_rows", "actuators"),
+    leeway=state("short", "plan_rows", "actuators", limits=SOUND),
     lag=state("wide", "policies", limits=(0, 1e12)),  # about the ticks that each takes to remove an error
     overdue=state("wide", "policies", limits=(0, LONGEST_WAIT)),
     calm_centre=state("int", start=-1, limits=(-1, lambda plan: plan.capacity - 1)),
@@ -49,10 +49,10 @@ PART = Part(
     backups=state("int", limits=(0, HORIZON + 1)),
     finished=state("flag"),
     draft_lag=state("wide", limits=(0, 1e12)),
-    draft_theta=state("short", "measurements", "width"),
-    increment=state("short", "measurements", "states"),  # the value gains the square of each row
-    feedback=state("short", "actuators", "states"),
-    root=state("wide", "actuators", "actuators"),  # times its transpose, the inverse of the cost of moves
+    draft_theta=state("short", "measurements", "width", limits=SOUND),
+    increment=state("short", "measurements", "states", limits=SOUND),  # the value gains the square of each row
+    feedback=state("short", "actuators", "states", limits=SOUND),
+    root=state("wide", "actuators", "actuators", limits=SOUND),  # times its transpose, the inverse of the cost of moves
     reach=scratch("wide", "actuators"),
     whitened=scratch("wide", "actuators"),
     carried=scratch("wide", "measurements"),

@@ -3,6 +3,7 @@
 from oaktd_fast.machine.kernel import Row, kernel
 from oaktd_fast.machine.simd import NARROW, load_narrow, maximum, minimum, splat_narrow, store, total
 
+SOUND = (-1e12, 1e12)  # the limits of a field that has no tighter ones
 GROUP = 16  # a vector that is wider than this would pass the end of a row
 
 
