@@ -33,7 +33,7 @@ from oaktd_fast.kernels.regulator.models import (
     watch_for_change,
     weigh_evidence,
 )
-from oaktd_fast.kernels.regulator.moves import age_moves, note_values, put_out, remember_moves, rest
+from oaktd_fast.kernels.regulator.moves import age_moves, note_values, put_out, remember_moves, rest, resume
 from oaktd_fast.kernels.regulator.probing import next_probe
 from oaktd_fast.kernels.regulator.readings import (
     COAST,
@@ -124,7 +124,10 @@ def regulate(s: State, request: int) -> int:
     else:
         # A plant that has a baseline has been running under it.
         note_values(s, s.baseline if guided and first else s.output)
+    restarted = not s.primed
     novel = observe(s)
+    if restarted:
+        resume(s, first or request & R.APPLIED != 0)
     for j in range(s.actuators if first and not request & R.APPLIED else 0):
         if s.rate[j] < s.high[j] - s.low[j]:  # which counts from `start`
             s.had[j] = s.output[j]
@@ -226,6 +229,8 @@ def conclude(s: State, request: int) -> None:
     for c in range(s.n):
         complete(s, c)
     complete(s, s.capacity)
+    for j in range(s.actuators):
+        s.habit[j] = R.share(s, j, s.output[j])
     restart(s)
 
 

@@ -15,8 +15,8 @@ from oaktd_fast.kernels.regulator import squares
 from oaktd_fast.kernels.regulator.history import actuator_bank
 from oaktd_fast.kernels.regulator.models import WHOLE, shaken, weights
 from oaktd_fast.kernels.regulator.moves import MAX_BEND
-from oaktd_fast.kernels.regulator.readings import rescaled
-from oaktd_fast.kernels.regulator.squares import absorb, loosen, project, release, significance, variance_of
+from oaktd_fast.kernels.regulator.readings import carry_over, rescaled
+from oaktd_fast.kernels.regulator.squares import absorb, loosen, project, restate, significance, variance_of
 from oaktd_fast.kernels.regulator.vectors import SOUND, blend, padded, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
@@ -163,9 +163,11 @@ def loosen_gains(s: State, by: float) -> None:
 
 @PART.on(rescaled)
 @kernel
-def release_terms(s: State, k: int, ratio: float) -> None:
+def rescale_terms(s: State, k: int, ratio: float) -> None:
     for j in range(s.actuators):
+        by = 1.0
         for term in range(s.sensor_terms + 2 * k, s.sensor_terms + 2 * k + 2):
-            release(s.term_factor[j], s.term_diagonal[j], s.term_prior, s.terms, term)
-            s.omega[j][term] = 0.0
-            s.sure_omega[j][term] = 0.0
+            by *= carry_over(ratio)
+            restate(s.term_factor[j], s.term_diagonal[j], s.term_prior, s.terms, term, by)
+            s.omega[j][term] *= by
+            s.sure_omega[j][term] *= by

@@ -22,8 +22,8 @@ from oaktd_fast.kernels.regulator.history import (
     push,
     sensor_bank,
 )
-from oaktd_fast.kernels.regulator.readings import FAR, MATURE, rescaled
-from oaktd_fast.kernels.regulator.squares import absorb, loosen, peel, project, release
+from oaktd_fast.kernels.regulator.readings import FAR, MATURE, carry_over, rescaled
+from oaktd_fast.kernels.regulator.squares import absorb, loosen, peel, project, release, restate
 from oaktd_fast.kernels.regulator.vectors import SOUND, assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
@@ -265,9 +265,9 @@ def unlearn(s: State) -> None:
 
 @PART.on(rescaled)
 @kernel
-def release_sensor(s: State, k: int, ratio: float) -> None:
+def rescale_models(s: State, k: int, ratio: float) -> None:
     for model in range(s.n + 1):
         for tap in range(sensor_bank(s, k), sensor_bank(s, k + 1)):
-            release(s.factor[model], s.diagonal[model], s.prior, s.taps, tap)
+            restate(s.factor[model], s.diagonal[model], s.prior, s.taps, tap, carry_over(ratio))
             for i in range(s.measurements):
-                weights(s, model, i)[tap] = 0.0
+                weights(s, model, i)[tap] *= carry_over(ratio)

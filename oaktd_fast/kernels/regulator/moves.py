@@ -11,6 +11,7 @@ MAX_BEND = 1.5
 PART = Part(
     level=state("wide", "actuators", limits=(0, 1)),  # during the last tick
     had=scratch("wide", "actuators"),  # the same in their own units
+    habit=state("wide", "actuators", limits=(0, 1)),  # the recent mean of the level
     bend=state("wide", "actuators", limits=(-MAX_BEND, MAX_BEND)),
     moved=scratch("wide"),  # the sum of the last moves' squares
 )
@@ -54,6 +55,7 @@ def remember_moves(s: State) -> None:
             push(s, s.shadow, actuator_bank(s, j), ACTUATOR_TAPS, now * now - before * before)
         s.moved += (level - s.level[j]) * (level - s.level[j])
         s.level[j] = level
+        s.habit[j] += 0.02 * (level - s.habit[j])
         s.point[s.measurements + j] += 0.2 * (2.0 * level - 1.0 - s.point[s.measurements + j])
 
 
@@ -61,6 +63,17 @@ def remember_moves(s: State) -> None:
 def age_moves(s: State) -> None:
     for j in range(s.actuators):
         push(s, s.history, actuator_bank(s, j), ACTUATOR_TAPS, 0.0)
+
+
+@kernel
+def resume(s: State, known: bool) -> None:
+    """After `rest`. An output left over from before a restart may be far from rest, so count it as a fresh move."""
+    for j in range(s.actuators):
+        if known:
+            s.habit[j] = s.level[j]
+        s.level[j] = s.habit[j]
+    remember_moves(s)
+    age_moves(s)
 
 
 @kernel

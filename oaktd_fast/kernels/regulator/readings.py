@@ -12,7 +12,7 @@ from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum
 REACH = 2.5  # of each coordinate of the operating point
 PAUSE = 40  # ticks without learning after a fault, while the history still holds it
 COAST = 3  # ticks for which the model's prediction stands in for a bad reading; after that the output is held
-MATURE = 500  # ticks of learning after which a sensor's range counts as known
+MATURE = 2000  # ticks of learning after which a sensor's range counts as known
 FAR = 1e30
 
 PART = Part(
@@ -44,7 +44,13 @@ PART = Part(
 
 @hook
 def rescaled(s: State, k: int, ratio: float) -> None:
-    """Sensor k has outgrown its scale, and what was learnt of it is void. Its coordinate shrinks by `ratio`."""
+    """Sensor k has outgrown its scale, and its coordinate shrinks by `ratio`."""
+
+
+@kernel
+def carry_over(ratio: float) -> float:
+    """The factor on a rescaled sensor's weights. What was learnt over a far smaller range is void."""
+    return 1.0 / ratio if ratio > 0.15 else 0.0
 
 
 @kernel
@@ -126,7 +132,8 @@ def offset_of(s: State, k: int, reading: float) -> float:
 
 @kernel
 def is_wild(s: State, k: int) -> bool:
-    bound = (2.0 if s.sensor_age[k] == MATURE else 30.0) * s.sensor_extent[k]
+    youth = 1.0 - s.sensor_age[k] / MATURE
+    bound = (3.0 + 27.0 * youth * youth) * s.sensor_extent[k]
     return bound > 0.0 and magnitude(offset_of(s, k, s.readings[k])) > bound
 
 

@@ -9,7 +9,7 @@ import math
 
 from oaktd_fast.kernels.regulator.history import sensor_bank
 from oaktd_fast.kernels.regulator.models import WHOLE, weights
-from oaktd_fast.kernels.regulator.readings import FAR, REACH, rescaled
+from oaktd_fast.kernels.regulator.readings import FAR, REACH, carry_over, rescaled
 from oaktd_fast.kernels.regulator.squares import variance_of
 from oaktd_fast.kernels.regulator.vectors import SOUND, blend, bounded, dot, fill
 from oaktd_fast.machine.kernel import State, kernel
@@ -115,16 +115,17 @@ def learn_relevance(s: State) -> None:
 
 @PART.on(rescaled)
 @kernel
-def release_slopes(s: State, k: int, ratio: float) -> None:
-    own = s.measurements + s.actuators + k
-    s.benefit[own] = 0.0
-    s.relevance[own] = 0.0
-    s.presumption[own] = 0.0
-    s.metric[own] = 0.0
+def rescale_slopes(s: State, k: int, ratio: float) -> None:
+    own, by = s.measurements + s.actuators + k, carry_over(ratio)
+    s.metric[own] = minimum(s.metric[own] * by * by, 1e6)
     s.mean[own] *= ratio
     s.spread[own] *= ratio * ratio
-    for i in range(s.measurements):
-        fill(s.slope[own * s.measurements + i], 0.0, s.taps)
     for row in range(s.slope_rows):
         for tap in range(sensor_bank(s, k), sensor_bank(s, k + 1)):
-            s.slope[row][tap] = 0.0
+            s.slope[row][tap] *= by
+    if by == 0.0:
+        s.benefit[own] = 0.0
+        s.relevance[own] = 0.0
+        s.presumption[own] = 0.0
+        for i in range(s.measurements):
+            fill(s.slope[own * s.measurements + i], 0.0, s.taps)

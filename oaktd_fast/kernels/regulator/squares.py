@@ -66,6 +66,19 @@ def release(factor: Row, diagonal: Row, prior: Row, size: int, k: int) -> None:
 
 
 @kernel
+def restate(factor: Row, diagonal: Row, prior: Row, size: int, k: int, by: float) -> None:
+    """Follow a multiplication of weight k. By 0, it is released."""
+    if by == 0.0:
+        release(factor, diagonal, prior, size, k)
+        return
+    for i in range(k):
+        column(factor, k)[i] /= by
+    for j in range(k + 1, size):
+        column(factor, j)[k] *= by
+    diagonal[k] = minimum(diagonal[k] * by * by, prior[k])
+
+
+@kernel
 def peel(factor: Row, diagonal: Row, rest: Row, first: int, stop: int) -> float:
     """Wald's statistic for the weights in this stretch, which must be the last ones still in `rest`."""
     statistic = 0.0

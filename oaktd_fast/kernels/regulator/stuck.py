@@ -2,7 +2,7 @@
 
 import math
 
-from oaktd_fast.kernels.regulator.readings import FAR, MATURE, PAUSE
+from oaktd_fast.kernels.regulator.readings import FAR, PAUSE
 from oaktd_fast.kernels.regulator.vectors import SOUND, bounded
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, state
@@ -23,7 +23,7 @@ PART = Part(
 @kernel
 def watch_for_sticking(s: State) -> None:
     """Pause learning while the measurements show under a quarter of the effect that the moves should have."""
-    if not s.proven or s.uncertainty > 0.0 or s.steps < MATURE:
+    if not s.proven or s.uncertainty > 0.0 or s.steps < 500:
         return
     odds = (0.25 * s.power - s.agreement) / (2.0 * s.noise + 0.1 * s.power)
     s.deadness = bounded(s.deadness + bounded(odds, -4.0, 2.0), 0.0, CERTAIN)

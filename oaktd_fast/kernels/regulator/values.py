@@ -19,7 +19,7 @@ from oaktd_fast.kernels.regulator.history import (
     sensor_bank,
 )
 from oaktd_fast.kernels.regulator.models import WHOLE, strength, weights
-from oaktd_fast.kernels.regulator.readings import rescaled
+from oaktd_fast.kernels.regulator.readings import carry_over, rescaled
 from oaktd_fast.kernels.regulator.vectors import SOUND, assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
@@ -260,8 +260,8 @@ def borrow_policy(s: State, centre: int, neighbour: int) -> None:
 
 @PART.on(rescaled)
 @kernel
-def release_feedforward(s: State, k: int, ratio: float) -> None:
+def rescale_feedforward(s: State, k: int, ratio: float) -> None:
     for tap in range(sensor_bank(s, k), sensor_bank(s, k + 1)):
         for row in range(s.plan_rows):
-            s.course[row][tap] = 0.0
+            s.course[row][tap] *= carry_over(ratio)
     s.drafting = -1

@@ -1,0 +1,101 @@
+"""Regulator's equations, with dense matrices in float64."""
+
+import itertools
+
+import numpy as np
+
+
+def bank(poles):
+    """x' = A x + b u, for a chain of all-pass sections."""
+    size = len(poles)
+    a, b, signal = np.zeros((size, size)), np.zeros(size), np.eye(size + 1)[size]  # as weights on (x, u)
+    for k, pole in enumerate(poles):
+        held, coupling = np.eye(size + 1)[k], np.sqrt(1 - pole**2)
+        *a[k], b[k] = pole * held + coupling * signal
+        signal = coupling * held - pole * signal
+    return a, b
+
+
+def banks(each_signals_poles):
+    """A for all the banks in a row, and B with a column for each signal."""
+    size = sum(map(len, each_signals_poles))
+    a, b, first = np.zeros((size, size)), np.zeros((size, len(each_signals_poles))), 0
+    for signal, poles in enumerate(each_signals_poles):
+        own = slice(first, first := first + len(poles))
+        a[own, own], b[own, signal] = bank(poles)
+    return a, b
+
+
+def curve(level, bend):
+    return (level - 0.5) / (1 - bend * (level - 0.5))
+
+
+def least_squares(weights, covariance, x, targets, noise):
+    """One observation, with a row of weights for each target."""
+    gain = covariance @ x / (noise + x @ covariance @ x)
+    return weights + np.outer(targets - weights @ x, gain), covariance - np.outer(gain, x @ covariance)
+
+
+def wald(weights, covariance, first):
+    """For the weights from `first` on."""
+    return sum(row[first:] @ np.linalg.solve(covariance[first:, first:], row[first:]) for row in weights)
+
+
+def log_gain(omega, point, first_sensor):
+    sensors = point[first_sensor:]
+    terms = np.column_stack([sensors, sensors**2]).ravel()
+    return np.clip(omega[0] + omega[1 + 2 * first_sensor :] @ terms, -2.5, 2.5)
+
+
+def slopes_step(slopes, standard, x, residual, covariance, noise):
+    """A Newton step of one measurement's slopes, a row for each standardised coordinate."""
+    error, leverage = residual - standard @ slopes @ x, x @ covariance @ x
+    step = 2 * error * covariance @ x / (noise + leverage + 2 * leverage * standard @ standard)
+    return 0.999 * slopes + np.outer(standard, step)
+
+
+def attention(point, centres, metric, spacing):
+    distances = (point - centres) ** 2 @ metric / spacing**2
+    beyond = distances - distances.min()
+    scores = np.exp(-2 * beyond) * (beyond < 1.75)
+    return scores / scores.sum()
+
+
+def plant(theta, a, b, actuators):
+    """state' = F (state + G move), where the state is the history and then the errors."""
+    count, size = theta.shape
+    f = np.block([[a + b[:, :count] @ theta, np.zeros((size, count))], [theta, np.eye(count)]])
+    return f, np.vstack([b[:, -actuators:], np.zeros((count, actuators))])
+
+
+def riccati(f, g, errors, move_costs, discount, backups):
+    """The feedback after this many Bellman backups, and the cost of departing from it."""
+    cost = f[-errors:].T @ f[-errors:]
+    value = np.zeros_like(f)
+    for _ in range(backups):
+        after_move = cost + discount * f.T @ value @ f
+        curvature = np.diag(move_costs) + g.T @ after_move @ g
+        feedback = -np.linalg.solve(curvature, g.T @ after_move)
+        value = after_move + after_move @ g @ feedback
+    return feedback, curvature
+
+
+def course(f, g, feedback, ticks):
+    """For each tick ahead, the sum of the policy's moves so far, as weights on the state now."""
+    loop = f + f @ g @ feedback
+    return np.cumsum([feedback @ np.linalg.matrix_power(loop, tick) for tick in range(ticks)], axis=0)
+
+
+def least_departure(path, answers, least, most):
+    """One actuator's plan, path + H c within its bounds, for the smallest c. It tries every run of active bounds."""
+    ticks = len(path)
+    h = np.array([[answers[t - k] if k <= t else 0 for k in range(ticks)] for t in range(ticks)])
+    best, smallest = None, np.inf
+    for a, b, c, d in itertools.combinations_with_replacement(range(ticks + 1), 4):
+        for first, second in ((least, most), (most, least)):
+            active, bounds = np.r_[a:b, c:d].astype(int), np.r_[first[a:b], second[c:d]]
+            departure = np.linalg.pinv(h[active]) @ (bounds - path[active])
+            plan = path + h @ departure
+            if (plan >= least - 1e-9).all() and (plan <= most + 1e-9).all() and departure @ departure < smallest:
+                best, smallest = plan, departure @ departure
+    return best
