@@ -16,10 +16,11 @@ import plants as P
 import tyro
 
 from oaktd_fast import Agent, Config, compiled
+from oaktd_fast.kernels import rehearsal
 from oaktd_fast.rules.default import RULE
 
 SETTINGS = {field.name: field.default for field in dataclasses.fields(Config)}
-FIXED = ("maturity", "averaging_limit", "margin", "imitation_rate", "radius_relax", "baseline_time")
+FIXED = ("maturity", "margin", "radius_relax", "baseline_time", *rehearsal.PART.fields)
 SEARCHED = [
     *("gamma", "lam", "beta", "alpha", "epsilon", "radius", "sharpness"),
     *("attention_rate", "additive", "temperature", "averaging"),

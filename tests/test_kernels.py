@@ -112,6 +112,19 @@ def test_glitches_replacements_and_the_projection_match_the_twin():
     np.testing.assert_allclose(agent.theta_bar, twin.theta_bar * twin.unit, rtol=1e-6)
 
 
+def test_error_codes_and_changes_of_the_rewards_match_the_twin():
+    agent = Agent(1, 2, Config(capacity=4, dtype="float64", gamma=0.9, beta=0.1))
+    twin, rng = twin_of(agent, 1, 2), np.random.default_rng(0)
+    rows, rewards = np.sin(np.arange(3900) / 20)[:, None], rng.uniform(-501, -500, 3900)
+    rows[200:230], rows[300], rows[400:420], rewards[:3] = 85, 85, -0.5, -500
+    rewards[1200], rewards[1300:], rewards[2600:] = -400, rewards[1300:] + 300, 1e-3 * rewards[2600:] - 200
+    assert agent.start(rows[0]) == twin.start(rows[0])
+    for obs, reward in zip(rows[1:], rewards[1:], strict=True):
+        assert agent.step(obs, reward) == twin.step(obs, reward)
+    assert twin.baseline.rebases == 2 and 170 < agent.glitches < 200
+    np.testing.assert_allclose(agent.q_values(rows[-1]), twin.q_values(rows[-1]), rtol=1e-9)
+
+
 def test_the_paper_projects_w_and_theta_bar_together():
     agent = ValueAgent(2, Config.paper(sigma=0.5, mu1=0.2, alpha=0.5, projection=0.3))
     twin, rng = twin_of(agent, 2, None), np.random.default_rng(0)

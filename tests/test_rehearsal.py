@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from driving import OBS, drive, state, trained
+from test_kernels import twin_of
 
 from oaktd_fast import Agent, Config, ValueAgent
 
@@ -27,6 +28,24 @@ def test_it_changes_the_weights_and_leaves_the_live_episode(features):
     before = state(agent)
     assert agent.rehearse(np.int32(50)) == 50
     assert changed(before, agent) - OWN == {"theta", "theta_mean"}
+
+
+@pytest.mark.parametrize(("memory", "features"), [(1, "attention"), (5, "tiles"), (60, "attention"), (999, "kernel")])
+def test_it_matches_its_twin(memory, features):
+    agent = Agent(2, 3, Config(capacity=12, dtype="float64", memory=memory, features=features, tile_weights=64))
+    twin, rng = twin_of(agent, 2, 3), np.random.default_rng(memory)
+    for step in range(240):
+        obs, reward, mask = rng.normal(size=2), rng.normal(), np.array([1, 1, step % 3 > 0], np.int8)
+        agent.imitating = twin.imitating = 100 < step < 130
+        agent.exploring = twin.exploring = not 150 < step < 180
+        if step % 20 == 0:
+            assert agent.start(obs) == twin.start(obs)
+        elif step % 20 == 19:
+            agent.end(obs, reward, step % 40 == 19), twin.end(obs, reward, step % 40 == 19)
+        else:
+            assert agent.step(obs, reward, mask) == twin.step(obs, reward, mask)
+        agent.rehearse(step % 5), twin.rehearse(step % 5)
+    np.testing.assert_allclose(agent.q_values(obs), twin.q_values(obs), rtol=1e-6)
 
 
 def test_the_ring_holds_the_latest_transitions():

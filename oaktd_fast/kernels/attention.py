@@ -132,12 +132,13 @@ def move_relevance(s: State, error: float, rate: float) -> None:
         s.gradient[k] *= -error * s.relevance[k]
         power += s.gradient[k] * s.gradient[k]
     step = rate * normalised_rate(s, power / s.sensors)
-    summed = 0.0
+    # The pull grows with age. Given long enough, the gradient starves the sensors that change fastest.
+    pull, summed = rate * s.relevance_pull * (1.0 + 4.0 * minimum(s.steps / s.maturity, 1.0)), 0.0
     for k in range(s.sensors):
         tilted = s.gradient[k] + s.relevance_tilt * magnitude(s.gradient[k])
         u, move = s.relevance[k], clip(step * tilted, MAX_MOVE)
         # The small terms meet first: alone, the pull would be rounded away in float32.
-        s.relevance[k] = maximum(u + (u * move + rate * s.relevance_pull * (1.0 - u)), s.relevance_floor)
+        s.relevance[k] = maximum(u + (u * move + pull * (1.0 - u)), s.relevance_floor)
         summed += s.relevance[k]
     inverse_mean = s.sensors / summed
     for k in range(s.sensors):

@@ -6,14 +6,13 @@ from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import blend, scale, swap
 from oaktd_fast.machine.kernel import State, kernel
-from oaktd_fast.machine.parts import Part, constant, setting, state
+from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import minimum
 
 PERIOD = 16  # updates between two turns of a long mean
 
 PART = Part(
     averaging=setting("wide"),
-    averaging_limit=constant(16_300.0),  # the longest window, in updates
     theta_mean=state("real", "heads", "span"),
 )
 
@@ -48,7 +47,7 @@ def mix_in(s: State, share: float) -> None:
 @kernel
 def average_weights(s: State) -> None:
     """Bring the mean up to date. Once its window is long, steps can be skipped."""
-    window = 1.0 + minimum(s.averaging * s.steps, s.averaging_limit)
+    window = 1.0 + s.averaging * minimum(s.steps, s.maturity)
     period = PERIOD if window >= 128.0 else 1
     if s.steps & (period - 1) == 0:
         mix_in(s, period / window)

@@ -1,5 +1,6 @@
 """The latest transitions, in a ring. They are kept as readings, so they outlast any change to ranges or centres."""
 
+from oaktd_fast.kernels.baseline import rebased
 from oaktd_fast.kernels.episode import TERMINATED
 from oaktd_fast.kernels.rows import copy
 from oaktd_fast.machine.kernel import Long, Row, State, kernel
@@ -17,9 +18,17 @@ PART = Part(
     past_readings=state("wide", "memory", "sensors"),
     past_rewards=state("wide", "memory"),
     past_actions=state("int", "memory", limits=(0, lambda plan: plan.actions - 1)),
+    past_policies=state("wide", "memory", "actions", limits=(0, 2)),  # the chance that each action had
     past_flags=state("int", "memory", limits=(0, FOLLOWS | IMITATED | TERMINATED)),
     past_bans=state("int", "memory", "mask_words", limits=(0, 2**MASK_BITS - 1)),  # a bit for each masked action
 )
+
+
+@PART.on(rebased)
+@kernel
+def forget(s: State) -> None:
+    if s.memory:
+        s.remembered = 0
 
 
 @kernel
@@ -37,6 +46,7 @@ def remember(s: State, reading: Row, action: int, reward: float, terminated: boo
             follows = False
     copy(s.past_origins[row], s.last_reading, s.sensors)
     copy(s.past_readings[row], reading, s.sensors)
+    copy(s.past_policies[row], s.policy[s.slot], s.actions)
     s.past_actions[row], s.past_rewards[row] = action, clip(reward, s.reward_peak)
     s.past_flags[row] = FOLLOWS * follows + IMITATED * s.imitating + TERMINATED * terminated
     for word in range(s.mask_words):

@@ -5,7 +5,7 @@ import math
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rng import uniform
 from oaktd_fast.kernels.scaling import QUERY_SLOT
-from oaktd_fast.kernels.schedule import exploration_rate, short_horizon
+from oaktd_fast.kernels.schedule import exploration_rate, fade, short_horizon
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, setting, state
 from oaktd_fast.machine.simd import magnitude, maximum, minimum
@@ -53,7 +53,11 @@ def greedy(s: State) -> int:
 def soften(s: State, slot: int, epsilon: float) -> None:
     """The chance of each action: a softmax of q, mixed with a uniform choice."""
     policy, best = s.policy[slot], greedy(s)
-    coldness = 1.0 / (s.temperature * s.mean_error + 1e-30)
+    temperature = s.temperature * s.mean_error
+    if s.memory and s.rehearsed:
+        # Rehearsal fits what little a young agent has seen, so its TD errors understate what it has to learn.
+        temperature *= 1.0 + s.rehearsal_warmth * fade(s, s.radius_time)
+    coldness = 1.0 / (temperature + 1e-30)
     summed = count = 0.0
     for action in range(s.actions):
         policy[action] = 1.0 if action == best else 0.0
@@ -66,6 +70,14 @@ def soften(s: State, slot: int, epsilon: float) -> None:
     for action in range(s.actions):
         if allowed(s, action):
             policy[action] = share * policy[action] + lowest
+
+
+@kernel
+def insist(s: State, action: int) -> int:
+    """Record that `action` was certain in the last state, so that its outcome says nothing of the others."""
+    for other in range(s.actions):
+        s.policy[s.slot][other] = other == action
+    return action
 
 
 @kernel

@@ -7,25 +7,29 @@ rehearsal needs no traces, and those of the live episode stay as they are.
 from numba import uint64
 
 from oaktd_fast.kernels.averaging import PERIOD, mix_in
+from oaktd_fast.kernels.baseline import rebased
+from oaktd_fast.kernels.live import add_features, weighted_sum
 from oaktd_fast.kernels.memory import FOLLOWS, row_of
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rng import mix
-from oaktd_fast.kernels.rows import blend, dot
 from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, state
-from oaktd_fast.machine.simd import minimum
+from oaktd_fast.machine.simd import NARROW, clip, load_narrow, minimum, store
 
-RUN = 16  # transitions
+RUN = 8  # transitions
+CUT = 0.4  # of a return's error, after an action that is no longer the greedy one
+ADDITIVE_BOOST = 0.5  # the additive features get this much more of each step, since they carry furthest
 
 PART = Part(
-    rehearsal_rate=constant(0.07, limits=(0, 1)),  # the share of an error that one update removes
-    rehearsal_advantage=constant(0.12, limits=(0, 1)),  # as `advantage`
+    rehearsal_rate=constant(0.14, limits=(0, 1)),  # the share of an error that one update removes, at first
+    rehearsal_advantage=constant(0.07, limits=(0, 1)),  # as `advantage`
+    rehearsal_warmth=constant(4.0),  # by which share it raises the temperature, fading with radius_time
     rehearsed=state("long"),  # updates so far
     cursor=state("long"),  # the number of the transition last rehearsed
     run_left=state("int", limits=(0, RUN)),
     carrying=state("flag"),  # `carried` is the return from where the next transition to be rehearsed ended
-    carried=state("wide"),
+    carried=state("wide", limits=(-1e30, 1e30)),
 )
 
 
@@ -33,6 +37,13 @@ PART = Part(
 @kernel
 def drop_return(s: State, factor: float) -> None:
     s.carrying = 0
+
+
+@PART.on(rebased)
+@kernel
+def drop_run(s: State) -> None:
+    if s.memory:
+        s.run_left = 0
 
 
 @kernel
@@ -53,12 +64,23 @@ def next_row(s: State) -> int:
 
 @kernel
 def rehearsal_update(s: State, row: int, best: int, error: float) -> None:
-    """As `advantage_update`, on the state in the query slot alone. Carry its return back."""
-    phi, policy, action, length = s.phi[QUERY_SLOT], s.policy[QUERY_SLOT], s.past_actions[row], s.fixed + s.n
-    step = s.rehearsal_rate * error / (dot(phi, phi, length) + 1e-6)
+    """As `advantage_update`, on the state in the query slot alone. Carry its return back.
+
+    The advantages follow the policy that took the action. By today's, the actions never tried would gain.
+    """
+    phi, action, count = s.phi[QUERY_SLOT], s.past_actions[row], minimum(s.rehearsed, s.maturity)
+    rate = s.rehearsal_rate * s.beta_time / (s.beta_time + count)
+    step = rate * error / (weighted_sum(s, phi, QUERY_SLOT, 0) + 1e-6)
     for head in range(s.heads):
-        blend(s.theta[head], 1.0, step * (1.0 + s.rehearsal_advantage * ((head == action) - policy[head])), phi, length)
-    s.carried, s.carrying = s.q[best] + s.lam * error, s.past_flags[row] & FOLLOWS
+        gain, theta = (
+            step * (1.0 + s.rehearsal_advantage * ((head == action) - s.past_policies[row][head])),
+            s.theta[head],
+        )
+        add_features(s, theta, QUERY_SLOT, gain)
+        for i in range(0, s.fixed if s.capacity else 0, NARROW):
+            store(theta, i, load_narrow(theta, i) + ADDITIVE_BOOST * gain * load_narrow(phi, i))
+    kept = s.lam if action == best else s.lam * (1.0 - CUT)
+    s.carried, s.carrying = clip(s.q[best] + kept * error, 1e30), s.past_flags[row] & FOLLOWS != 0
     s.rehearsed += 1
     if s.rehearsed % PERIOD == 0:
-        mix_in(s, minimum(PERIOD / (1.0 + s.averaging * minimum(s.rehearsed, 3e6)), 1.0))
+        mix_in(s, minimum(PERIOD / (1.0 + s.averaging * count), 1.0))

@@ -1,10 +1,10 @@
-"""The scale of rewards, found from the data, and the baseline that values are measured from."""
+"""The scale of rewards, found from the data."""
 
 from typing import Any
 
 from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
 from oaktd_fast.machine.kernel import State, hook, kernel
-from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, state, within
+from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, state
 from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
 WILD_REWARD = 1e4  # times the largest so far
@@ -13,14 +13,10 @@ TERMINAL_LEAP = 1024.0  # likewise, for one that ends an episode
 UNIT_SLACK = 1024.0  # rewards may grow this much before the weights are rescaled
 
 PART = Part(
-    baseline_time=constant(5_000.0),  # the window of the mean reward, in updates
     rewards_seen=state("int", limits=(0, 2)),
     reward_unit=state("wide", start=1, limits=(TINY, 2 * HUGE)),  # weights are in this unit
     reward_peak=state("wide", limits=NOT_NEGATIVE),  # the largest reward believed
     terminal_strikes=state("wide"),
-    mean_reward=state("wide", limits=within(1e12, 1e12)),
-    mean_stop=state("wide"),
-    baseline=state("wide", limits=within(1e15, 1e15)),
 )
 
 
@@ -32,14 +28,12 @@ def check_unit(arrays: Any) -> None:
 
 @hook
 def rescaled(s: State, factor: float) -> None:
-    """The reward unit has changed: whatever is kept in it must be multiplied by `factor`."""
+    """The reward unit has changed, or rewards have shrunk: multiply all that is kept in that unit by `factor`."""
 
 
 @kernel
 def change_unit(s: State, unit: float) -> None:
     factor = s.reward_unit / unit
-    s.mean_reward *= factor
-    s.baseline *= factor
     s.reward_unit = unit
     rescaled(s, factor)
 
@@ -71,16 +65,3 @@ def track_reward(s: State, reward: float, terminated: bool) -> bool:
     wild = size > maximum(WILD_REWARD * s.reward_peak, TINY)
     s.glitches += wild
     return wild
-
-
-@kernel
-def track_baseline(s: State, reward: float, discount: float) -> None:
-    """Measure values from the constant that fits them best, if that is a gain.
-
-    Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
-    look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays.
-    """
-    share = 1.0 / (1.0 + minimum(s.steps, s.baseline_time))
-    s.mean_reward += share * (reward - s.mean_reward)
-    s.mean_stop += share * (1.0 - discount - s.mean_stop)
-    s.baseline = maximum(s.mean_reward, 0.0) / maximum(s.mean_stop, 1e-3)

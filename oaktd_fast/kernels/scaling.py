@@ -3,6 +3,7 @@
 from typing import Any
 
 from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
+from oaktd_fast.kernels.stuck import failed, follow, has_failed
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum
@@ -95,15 +96,32 @@ def track_ranges(s: State, reading: Row) -> bool:
                 x = minimum(maximum(x, low), high) if s.readings_seen else x
                 s.low[k] = s.high[k] = s.middle[k] = x
             continue
+        leapt = s.repeats[k] == 1
+        repeats = follow(s, k, x, excess, span)
+        if repeats > 1:
+            # Even if it is believed, one value needs no room in the range.
+            if has_failed(s, k):
+                wild = True
+                if repeats == 2:
+                    failed(s)
+            continue
+        last = clip(s.last_reading[k], HUGE)
+        if leapt and 0.0 < maximum(low - last, last - high) <= span:  # it was no code after all
+            widen(s, k, last)
         if excess <= span:
             forgive(s, k, span)
+            if repeats:
+                continue
+        elif repeats and excess == s.suspect[k]:  # the same code again is no new evidence
+            wild = True
+            continue
         else:
             believed = confirm(s, k, excess, span)
             if span > 0.0 and excess > 2.0 * believed + span:
                 wild = True
             if believed < excess:
                 x = high + believed if x > high else low - believed
-        if x < low or x > high:
+        if x < s.low[k] or x > s.high[k]:
             widen(s, k, x)
     s.readings_seen += s.readings_seen < 3
     return wild

@@ -9,19 +9,6 @@ from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, constant, setting, state
 from oaktd_fast.machine.simd import minimum
 
-PART = Part(
-    gamma=setting("wide"),
-    beta=setting("wide"),
-    alpha=setting("wide"),
-    epsilon=setting("wide"),
-    maturity=constant(150_000.0),  # schedules stop falling here, so that an old agent still follows a plant
-    beta_time=constant(60_000.0, limits=POSITIVE),
-    alpha_time=constant(551_000.0, limits=POSITIVE),  # the slow rates fade with this as well as with beta_time
-    epsilon_time=constant(870.0, limits=POSITIVE),
-    epsilon_floor=constant(0.0112, limits=(0, 1)),  # as a share of the first epsilon
-    steps=state("long"),
-)
-
 
 def short_horizon(plan: Any) -> float:
     """A factor that grows from 1 to 5 as the horizon, 1 / (1 - gamma), falls from 50 steps to 10.
@@ -29,6 +16,20 @@ def short_horizon(plan: Any) -> float:
     Under a short horizon, the gaps between actions are large beside the TD errors.
     """
     return min(max(50 * (1 - plan.gamma), 1), 5)
+
+
+PART = Part(
+    gamma=setting("wide"),
+    beta=setting("wide"),
+    alpha=setting("wide"),
+    epsilon=setting("wide"),
+    # Schedules stop falling here, so that an old agent still follows a plant.
+    maturity=constant(1e6, scale=lambda plan: 1 / short_horizon(plan), limits=(1, 1e9)),
+    beta_time=constant(60_000.0, limits=POSITIVE),
+    epsilon_time=constant(870.0, limits=POSITIVE),
+    epsilon_floor=constant(0.0112, limits=(0, 1)),  # as a share of the first epsilon
+    steps=state("long"),
+)
 
 
 @kernel
@@ -45,7 +46,7 @@ def fast_rate(s: State) -> float:
 @kernel
 def slow_fade(s: State) -> float:
     """The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0."""
-    return fade(s, s.beta_time) * fade(s, s.alpha_time)
+    return fade(s, s.beta_time) * fade(s, s.maturity)
 
 
 @kernel

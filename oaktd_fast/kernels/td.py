@@ -6,6 +6,7 @@ from oaktd_fast.kernels.order import swapped
 from oaktd_fast.kernels.rewards import rescaled
 from oaktd_fast.kernels.rows import scale, swap
 from oaktd_fast.kernels.schedule import fast_rate, short_horizon
+from oaktd_fast.kernels.stuck import failed
 from oaktd_fast.machine.kernel import Matrix, State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import LANES, load, load_narrow, maximum, splat_narrow, store, total
@@ -23,6 +24,7 @@ PART = Part(
     theta=state("real", "heads", "span"),
     trace=state("real", "heads", "span"),
     trace_scale=state("wide", start=1, limits=(LEAST_SCALE / 2, 1)),  # the traces are `trace` times this
+    last_step=state("wide", limits=(-MAX_ERROR, MAX_ERROR)),  # the last update added `trace` times this
     q=scratch("wide", "actions"),
 )
 
@@ -58,6 +60,7 @@ def swap_values(s: State, i: int, j: int) -> None:
 @PART.on(rescaled)
 @kernel
 def rescale_values(s: State, factor: float) -> None:
+    s.last_step = 0.0
     for head in range(s.heads):
         scale(s.theta[head], factor, s.fixed + s.n)
 
@@ -104,6 +107,14 @@ def fade_traces(s: State, decay: float) -> None:
 
 
 @kernel
+def follow_traces(s: State, step: float) -> None:
+    for head in range(s.heads):
+        theta, trace = s.theta[head], s.trace[head]
+        for i in range(0, s.fixed + s.n, LANES):
+            store(theta, i, load(theta, i) + step * load(trace, i))
+
+
+@kernel
 def advantage_update(s: State, action: int, error: float, visits: float, norm2: float) -> None:
     """Q(lambda) with the step split in two: a state's value, and its actions' advantages.
 
@@ -118,7 +129,13 @@ def advantage_update(s: State, action: int, error: float, visits: float, norm2: 
     for head in range(s.heads):
         gain = inverse * (shared + s.advantage * ((head == action) - s.policy[s.slot][head]))
         add_features(s, s.trace[head], s.slot, gain)
-    for head in range(s.heads):
-        theta, trace = s.theta[head], s.trace[head]
-        for i in range(0, s.fixed + s.n, LANES):
-            store(theta, i, load(theta, i) + step * load(trace, i))
+    s.last_step = step
+    follow_traces(s, step)
+
+
+@PART.on(failed)
+@kernel
+def retract(s: State) -> None:
+    """The last update took an error code for a state. Its traces are still there to undo it."""
+    follow_traces(s, -s.last_step)
+    s.last_step = 0.0

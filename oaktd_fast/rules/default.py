@@ -7,6 +7,7 @@ from oaktd_fast.kernels import (
     additive,
     attention,
     averaging,
+    baseline,
     dictionary,
     episode,
     features,
@@ -22,21 +23,23 @@ from oaktd_fast.kernels import (
     rng,
     scaling,
     schedule,
+    stuck,
     td,
 )
 from oaktd_fast.kernels import requests as R
 from oaktd_fast.kernels.additive import additive_features
 from oaktd_fast.kernels.attention import slow_update
 from oaktd_fast.kernels.averaging import average_weights
+from oaktd_fast.kernels.baseline import track_baseline, track_level
 from oaktd_fast.kernels.dictionary import admit, is_novel, upkeep
 from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, transition
 from oaktd_fast.kernels.features import attentive_features
 from oaktd_fast.kernels.imitation import imitate
 from oaktd_fast.kernels.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
 from oaktd_fast.kernels.order import sort_centers
-from oaktd_fast.kernels.policy import explore, greedy, soften, track_error
+from oaktd_fast.kernels.policy import explore, greedy, insist, soften, track_error
 from oaktd_fast.kernels.rehearsal import next_row, rehearsal_update
-from oaktd_fast.kernels.rewards import track_baseline, track_reward
+from oaktd_fast.kernels.rewards import track_reward
 from oaktd_fast.kernels.scaling import QUERY_SLOT, locate, overshoot, track_ranges
 from oaktd_fast.kernels.schedule import exploration_rate, slow_turn
 from oaktd_fast.kernels.td import MAX_ERROR, advantage_update, evaluate, interrupted, recall
@@ -46,9 +49,10 @@ from oaktd_fast.machine.parts import Part, Rule
 from oaktd_fast.machine.simd import clip
 
 PART = Part()
-_IDEAS = boundary, requests, episode, rng, schedule, glitches, scaling, rewards, dictionary, additive, features, live
-_LEARNERS = order, td, averaging, attention, imitation, policy, memory, rehearsal
-RULE = Rule("default", [*(module.PART for module in (*_IDEAS, *_LEARNERS)), PART])
+_INPUTS = boundary, requests, episode, rng, schedule, glitches, stuck, scaling, rewards, baseline
+_FEATURES = dictionary, additive, features, live, order
+_LEARNERS = td, averaging, attention, imitation, policy, memory, rehearsal
+RULE = Rule("default", [*(module.PART for module in (*_INPUTS, *_FEATURES, *_LEARNERS)), PART])
 
 
 @provided
@@ -75,19 +79,37 @@ def offer_position(s: State, slot: int) -> bool:
 
 
 @kernel
+def take_reward(s: State, reward: float, discount: float, terminated: bool) -> bool:
+    """Take a reward into the scale and the baseline, unless it is a glitch. Return whether it was taken.
+
+    The baseline must move first. One that knew of no ending yet would make the first a vast loss,
+    and the actions before it would never be tried again.
+    """
+    if track_reward(s, reward, terminated):
+        return False
+    reward = clip(reward, s.reward_peak) / s.reward_unit
+    if track_level(s, reward, terminated):
+        return False
+    track_baseline(s, reward, discount)
+    return True
+
+
+@kernel
 def learn(s: State, reading: Row, action: int, reward: float, terminated: bool, wild: bool) -> None:
     """Learn from the step between the two slots. Leave its TD error in `result`."""
-    if s.learning and track_reward(s, reward, terminated):
-        wild = True
+    discount = 0.0 if terminated else s.gamma
+    learns = s.learning != 0 and not wild and take_reward(s, reward, discount, terminated)
     evaluate(s, s.theta, 1 - s.slot)
-    best, discount = greedy(s), 0.0 if terminated else s.gamma
+    best = greedy(s)
     value, visits, norm2 = recall(s, action)
     # The baseline is taken out before the values meet it, since it can dwarf them.
     drift, change = (discount - 1.0) * s.baseline, discount * s.q[best] - value
     s.result = reward + (drift + change) * s.reward_unit
-    if wild or not s.learning:
+    if not learns:
         interrupted(s)
         return
+    if s.imitating:
+        insist(s, action)
     if s.memory:
         remember(s, reading, action, reward, terminated)
     reward = clip(reward, s.reward_peak) / s.reward_unit
@@ -98,7 +120,6 @@ def learn(s: State, reading: Row, action: int, reward: float, terminated: bool, 
     if s.imitating:
         imitate(s, s.slot, action)
     track_error(s, error)
-    track_baseline(s, reward, discount)
     s.steps += 1
     average_weights(s)
     upkeep(s)
@@ -132,7 +153,7 @@ def choose(s: State) -> int:
         return commit(s, explore(s))
     evaluate(s, s.theta_mean, s.slot)
     s.hold = 0
-    return commit(s, greedy(s))
+    return commit(s, insist(s, greedy(s)))
 
 
 @kernel
@@ -175,7 +196,6 @@ def rehearse_row(s: State, row: int) -> None:
     if flags & FOLLOWS and s.cursor + s.memory > s.remembered:
         recall_mask(s, row_of(s, s.cursor + s.memory - 1))
     best = revisit(s, s.past_origins[row])
-    soften(s, QUERY_SLOT, exploration_rate(s))
     reward = clip(s.past_rewards[row], s.reward_peak) / s.reward_unit + (discount - 1.0) * s.baseline
     rehearsal_update(s, row, best, clip(reward + discount * s.carried - s.q[action], MAX_ERROR))
     if flags & IMITATED:

@@ -20,7 +20,7 @@ from oaktd_fast.rules.paper import locate_raw
 @kernel
 def learn_value(s: State, reward: float, terminated: bool, wild: bool) -> int:
     """Learn from the step between the two slots. Leave its TD error in `result`."""
-    if s.learning and not s.raw and track_reward(s, reward, terminated):
+    if s.learning and not s.raw and not wild and track_reward(s, reward, terminated):
         wild = True
     evaluate(s, s.theta, 1 - s.slot)
     discount = 0.0 if terminated else s.gamma

@@ -20,10 +20,10 @@ VERSION = 2  # of checkpoints and of dumps
 # Each setting that version 1 lacks, by rule, with the value under which an old learner goes on as it did.
 NEW_SETTINGS: dict[str, dict[str, Any]] = {"adaptive": {"memory": 0}, "paper": {}}
 # Constants and state that version 1 lacks, if an old learner needs another value than a new one has.
-NEW_ARRAYS: dict[str, float] = {"attention_reach": 1e29}
+NEW_ARRAYS: dict[str, float] = {"swing": 1.0, "attention_reach": 1e29}
 # Settings, constants and state of version 1 that no rule has any more.
 RETIRED_SETTINGS: frozenset[str] = frozenset()
-RETIRED_ARRAYS: frozenset[str] = frozenset()
+RETIRED_ARRAYS: frozenset[str] = frozenset({"alpha_time", "averaging_limit", "imitation_rate"})
 
 # Weights give the same values only where these are the same. The other numbers only steer learning.
 _SHAPING_SETTINGS = ("capacity", "gamma", "sharpness", "action_levels")

@@ -94,6 +94,5 @@ class Baseline(fast.Textbook, DefaultRule):
     def clear_traces(self):
         self.trace[:] = self.follow_on = 0
 
-    def fit_baseline(self, r, g):
-        if not self.of_states:
-            super().fit_baseline(r, g)
+    def fit_baseline(self, r, g, terminated):
+        return not self.of_states and super().fit_baseline(r, g, terminated)

@@ -4,23 +4,27 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from naive import dictionary, fast, features, order, policy, scaling, schedule, slow
+from naive import dictionary, fast, features, order, policy, rehearsal, scaling, schedule, slow
+from naive.baseline import Baseline
 from naive.learner import Learner
 
 
 class DefaultRule(Learner):
     PER_CENTER = ("theta", "mean", "trace", "theta_bar", "spacing")
     FLOOR = 2**-7  # of attention
-    IN_REWARD_UNITS = ("theta", "mean", "theta_bar", "mean_error", "mean_reward", "baseline")
+    IN_REWARD_UNITS = ("theta", "mean", "theta_bar", "mean_error")
 
     def __init__(self, sensors, actions, settings, rng=0):
         super().__init__(sensors, actions, settings, rng)
-        for name in ("temperature", "advantage", "trace_cut", "margin"):
+        for name in ("temperature", "advantage", "trace_cut"):
             setattr(self.c, name, settings[name] * schedule.haste(self.c.gamma))
+        self.c.maturity /= schedule.haste(self.c.gamma)
+        self.memory, self.exploring = rehearsal.Memory(self.c.memory), True
+        self.baseline = Baseline(self.c.baseline_time, self.rescale, self.memory.clear)
         self.ranges, self.rewards = scaling.Ranges(sensors), scaling.RewardScale()
         self.mean, self.spacing, self.relevance = np.zeros_like(self.theta), np.zeros(0), np.ones(sensors)
         self.radius, self.hold, self.replacements = schedule.least_radius(self.c, 0), 0, 0
-        self.power = self.mean_error = self.mean_reward = self.mean_stop = self.baseline = 0.0
+        self.power = self.mean_error = self.last_step = 0.0
 
     def count_fixed(self, sensors):
         return super().count_fixed(sensors) or 16 * sensors * (self.c.additive > 0)
@@ -41,8 +45,12 @@ class DefaultRule(Learner):
             self.clear_traces()
             new.q = self.theta @ new.phi
         else:
-            wild = self.scale_rewards(reward, terminated) or self.last.wild or (new.wild and not terminated)
-            error = self.learn(self.last, new, action, reward, 0 if terminated else self.c.gamma, rho, wild)
+            g = 0 if terminated else self.c.gamma
+            wild = self.last.wild or (new.wild and not terminated) or self.scale_rewards(reward, terminated)
+            wild = wild or self.fit_baseline(self.scaled(reward), g, terminated)
+            error = self.learn(self.last, new, action, reward, g, rho, wild)
+            if not wild:
+                self.memory.add(self.last, action, self.unit * self.scaled(reward), new, terminated, self.imitating)
         if not new.wild and not terminated:
             self.offer(new)
         new.policy, self.last = self.chances(new.q, new.allowed), new
@@ -52,24 +60,39 @@ class DefaultRule(Learner):
 
     def scale_sensors(self, obs):
         """Widen the ranges, with each centre kept at its reading. Return whether `obs` is a glitch."""
-        believed, wild = self.ranges.judge(obs, self.steps)
-        if not self.ranges.holds(believed):
-            self.widen(believed)
+        believed, wild = self.ranges.judge(obs, self.last and self.last.obs, self.steps)
+        if any(habit.repeats == 2 and habit.has_failed() for habit in self.ranges.habits):
+            self.theta, self.last_step = self.theta - self.last_step * self.trace, 0.0
+        for readings in believed:
+            if not self.ranges.holds(readings):
+                self.widen(readings)
         return wild
 
     def widen(self, obs):
         centers, last = self.ranges.readings(self.centers), self.ranges.readings(self.last.x)
         self.ranges.widen(obs)
+        self.baseline.admit_strays()
         self.centers, self.last.x = self.ranges.positions(centers), self.ranges.positions(last)
 
     def scale_rewards(self, reward, terminated):
         """Change the weights' unit if rewards have outgrown it. Return whether `reward` is a glitch."""
         wild = self.rewards.judge(reward, terminated, self.steps)
         if self.rewards.outgrown():
-            for name in self.IN_REWARD_UNITS:
-                setattr(self, name, getattr(self, name) * self.unit / self.rewards.peak)
-            self.rewards.unit, self.power = self.rewards.peak, 0.0
+            self.rescale(self.unit / self.rewards.peak)
+            self.rewards.unit = self.rewards.peak
         return wild
+
+    def rescale(self, factor):
+        for owner in (self, self.baseline):
+            for name in owner.IN_REWARD_UNITS:
+                setattr(owner, name, factor * getattr(owner, name))
+        self.power, self.last_step, self.memory.carried = 0.0, 0.0, None
+
+    def fit_baseline(self, r, g, terminated):
+        """Return whether `r` is to be skipped."""
+        if not (skipped := self.baseline.skips(r, terminated, self.steps, self.mean_error)):
+            self.baseline.fit(r, g, self.steps)
+        return skipped
 
     def locate(self, obs):
         return np.clip(self.ranges.positions(obs), -1.5, 1.5)
@@ -103,19 +126,20 @@ class DefaultRule(Learner):
         """Return the TD error in the rewards' own units. Values are measured from the baseline."""
         new.q = self.theta @ new.phi
         best = policy.greedy(new.q, new.allowed)
-        value, next_value = self.theta[action] @ old.phi + self.baseline, new.q[best] + self.baseline
+        value, next_value = self.theta[action] @ old.phi + self.baseline.value, new.q[best] + self.baseline.value
         if wild:
             self.clear_traces()
         else:
             r = self.scaled(reward)
+            if self.imitating:
+                old.policy = self.one_hot(action)
             delta = fast.td_error(r, g, value, next_value)
             self.fast_update(old, new, action, delta, g, rho)
             if len(self.centers) and schedule.is_slow_turn(self.steps):
-                self.slow_update(old, new, action, best, r - (1 - g) * self.baseline, g, rho)
+                self.slow_update(old, new, action, best, r - (1 - g) * self.baseline.value, g, rho)
             if self.imitating:
                 self.imitate(old.phi, action)
             self.mean_error += max(self.c.error_rate, 1 / (self.steps + 1)) * (abs(delta) - self.mean_error)
-            self.fit_baseline(r, g)
             self.steps += 1
             self.mean += schedule.averaging_share(self.c, self.steps) * (self.theta - self.mean)
             self.refine(new)
@@ -128,20 +152,15 @@ class DefaultRule(Learner):
         """θ ← θ + β δ z"""
         c, taken, decay = self.c, self.one_hot(action), self.decay(old, action)
         self.trace = fast.split_trace(self.trace, decay, old.phi, taken, old.policy, c.advantage, c.visit_cap)
-        self.theta += schedule.beta(c, self.steps) * delta * self.trace
+        self.last_step = schedule.beta(c, self.steps) * delta
+        self.theta += self.last_step * self.trace
 
     def clear_traces(self):
         self.trace[:] = 0
 
     def imitate(self, phi, action):
-        margin = self.c.margin * max(min(self.mean_error, abs(self.mean_reward)), 0.01)
-        self.theta += fast.imitation_step(self.theta, phi, action, margin, self.c.imitation_rate)
-
-    def fit_baseline(self, r, g):
-        share = 1 / (1 + min(self.steps, self.c.baseline_time))
-        self.mean_reward += share * (r - self.mean_reward)
-        self.mean_stop += share * (1 - g - self.mean_stop)
-        self.baseline = scaling.baseline(self.mean_reward, self.mean_stop)
+        margin = self.c.margin * max(min(self.mean_error, abs(self.baseline.mean)), 0.01)
+        self.theta += fast.imitation_step(self.theta, phi, action, margin)
 
     # 4. The slow update
 
@@ -160,7 +179,8 @@ class DefaultRule(Learner):
             c, u = self.c, self.relevance
             gradient = self.slope(old, here) - g * self.slope(new, there)
             move = rate * self.over_rms(-u * delta * gradient)
-            self.relevance = slow.next_relevance(u, move, c.relevance_tilt, rate * c.relevance_pull, c.relevance_floor)
+            pull = c.relevance_pull * (1 + 4 * min(self.steps / c.maturity, 1))
+            self.relevance = slow.next_relevance(u, move, c.relevance_tilt, rate * pull, c.relevance_floor)
 
     def slope(self, state, theta):
         """∇V̄, or 0 where one centre has all of the attention."""
@@ -225,13 +245,17 @@ class DefaultRule(Learner):
 
     def chances(self, q, allowed):
         c = self.c
-        soft = (
-            policy.softmax(q, allowed, c.temperature * self.mean_error) if c.temperature else policy.certain(q, allowed)
-        )
+        warmth = 1 + c.rehearsal_warmth * schedule.fade(c, self.steps, c.radius_time) * (self.memory.rehearsed > 0)
+        temperature = warmth * c.temperature * self.mean_error
+        soft = policy.softmax(q, allowed, temperature) if c.temperature else policy.certain(q, allowed)
         return policy.with_uniform(soft, allowed, schedule.epsilon(c, self.steps))
 
     def choose(self):
         """Go on holding an action, or draw one, which with the chance ε is then held."""
+        if not self.exploring:
+            action, self.hold = policy.greedy(self.mean @ self.last.phi, self.last.allowed), 0
+            self.last.policy = self.one_hot(action)
+            return action
         if self.hold and self.action is not None and self.last.allowed[self.action]:
             self.hold -= 1
             return self.action
@@ -240,10 +264,35 @@ class DefaultRule(Learner):
         self.hold = policy.hold_time(self.stream.uniform()) if held else 0
         return action
 
+    # Rehearsal
+
+    def rehearse(self, updates):
+        """Each update moves Q(s, a) towards r + g G', and leaves G = max Q(s) + λ δ for the transition before."""
+        c, memory = self.c, self.memory
+        for _ in range(updates if memory.steps else 0):
+            step, before = memory.next(self.stream.state)
+            if memory.carried is None:
+                memory.carried = (self.theta @ self.features(step.new.obs))[step.new.allowed].max()
+            phi, g = self.features(step.old.obs), 0 if step.terminated else c.gamma
+            q, count = self.theta @ phi, min(memory.rehearsed, c.maturity)
+            best = policy.greedy(q, before.new.allowed if before else True)
+            r = self.scaled(step.reward) - (1 - g) * self.baseline.value
+            delta = fast.td_error(r, g, q[step.action], memory.carried)
+            move = rehearsal.rehearsal_step(
+                phi, self.fixed * self.has_centers, self.one_hot(step.action), step.policy, c.rehearsal_advantage
+            )
+            self.theta += c.rehearsal_rate * schedule.fade(c, count, c.beta_time) * delta * move
+            memory.carried = q[best] + c.lam * (1 if step.action == best else 0.6) * delta if before else None
+            memory.rehearsed += 1
+            if memory.rehearsed % 16 == 0:
+                self.mean += min(16 / (1 + c.averaging * count), 1) * (self.theta - self.mean)
+            if step.imitated:
+                self.imitate(phi, step.action)
+
     # Queries
 
     def features(self, obs):
         return self.encode(SimpleNamespace(x=self.locate(np.array(obs, float)))).phi
 
     def q_values(self, obs):
-        return (self.mean @ self.features(obs) + self.baseline) * self.unit
+        return (self.mean @ self.features(obs) + self.baseline.value) * self.unit

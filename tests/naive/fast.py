@@ -42,11 +42,11 @@ def expected_step(rho, h, phi):
     return rho * (h @ phi) * phi
 
 
-def imitation_step(theta, phi, action, margin, rate):
+def imitation_step(theta, phi, action, margin):
     """The change in θ that raises `action` over its best rival, towards a lead of `margin`."""
     q, step = theta @ phi, np.zeros_like(theta)
     shortfall = np.where(np.arange(len(q)) == action, 0, q - q[action] + margin)
-    size = rate * shortfall.max() / (phi @ phi + 1e-6)
+    size = 0.5 * shortfall.max() / (phi @ phi + 1e-6)
     step[action] += size * phi
     step[shortfall.argmax()] -= size * phi
     return step

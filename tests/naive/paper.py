@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from naive import dictionary, fast, features, policy, schedule, slow
+from naive import dictionary, fast, features, policy, slow
 from naive.learner import Learner
 
 
@@ -57,8 +57,8 @@ class PaperRule(fast.Textbook, Learner):
         self.textbook_trace(phi, self.one_hot(action), fast.trace_decay(c.gamma, c.lam, 1, old.policy, action), rho)
         self.textbook_step(c.beta * c.beta_decay**self.steps, delta, g, phi, next_phi, action, rho)
         if self.imitating:
-            margin = 0.01 * c.margin * schedule.haste(c.gamma)
-            self.theta += fast.imitation_step(self.theta, phi, action, margin, c.imitation_rate)
+            margin = 0.01 * c.margin
+            self.theta += fast.imitation_step(self.theta, phi, action, margin)
         self.steps += 1
         return delta
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from naive.stuck import Habit
+
 
 def sightings_needed(excess, span, steps):
     """How often a reading must fall `excess` outside a range before it is believed."""
@@ -14,21 +16,21 @@ class Doubt:
     """The evidence that one channel's wild readings are real."""
 
     def __init__(self):
-        self.strikes = self.least = 0.0
+        self.strikes, self.least, self.straying = 0.0, 0.0, False
 
     def confirm(self, excess, span, steps):
         """The excess that is now believed, or 0."""
-        stuck = self.strikes > 0 and excess == self.least and excess > 1e4 * span > 0 and steps > 1000
         self.least = min(self.least, excess) if self.strikes else excess
-        self.strikes += 1 / 64 if stuck else 1
+        self.strikes += 1 / 64 if self.least > 100 * span > 0 and not self.straying else 1
+        self.straying = True
         if self.strikes < sightings_needed(self.least, span, steps):
             return 0.0
-        self.strikes = 0.0
+        self.strikes, self.straying = 0.0, False
         return self.least
 
     def forgive(self, span):
         if span:
-            self.strikes = max(self.strikes - (0.25 if self.least > 100 * span else 1 / 256), 0.0)
+            self.strikes, self.straying = max(self.strikes - 1 / 256, 0.0), False
 
 
 class Ranges:
@@ -36,7 +38,7 @@ class Ranges:
 
     def __init__(self, sensors):
         self.low, self.high, self.first = np.zeros(sensors), np.zeros(sensors), []
-        self.doubts = [Doubt() for _ in range(sensors)]
+        self.doubts, self.habits = [Doubt() for _ in range(sensors)], [Habit() for _ in range(sensors)]
 
     def positions(self, readings):
         span = np.where(self.high > self.low, self.high - self.low, np.inf)
@@ -45,21 +47,29 @@ class Ranges:
     def readings(self, positions):
         return (self.low + self.high) / 2 + positions * (self.high - self.low)
 
-    def judge(self, obs, steps):
-        """As much of `obs` as is believed, and whether it is a glitch. A range starts at a median of three."""
-        if len(self.first) < 3:
+    def judge(self, obs, last, steps):
+        """The readings to make room for, and whether `obs` is a glitch. A leap waits a step, in case it is a code."""
+        if len(self.first) < 3:  # a range starts at a median of three
             self.first.append(obs)
             self.low = self.high = np.median(self.first, axis=0) if len(self.first) == 3 else obs
-            return self.low, False
-        wild, believed = False, obs.copy()
+            return [], False
+        wild, believed, late = False, obs.copy(), self.low.copy()
         for k, (x, low, high) in enumerate(zip(obs, self.low, self.high, strict=True)):
             excess, span = max(low - x, x - high), high - low
-            if excess <= span:
+            habit = self.habits[k]
+            if habit.repeats == 1 and x != last[k] and low - span <= last[k] <= high + span:
+                late[k] = last[k]
+            habit.follow(abs(x - last[k]), excess, span)
+            if habit.repeats > 1 or (habit.repeats and excess > span and excess == self.doubts[k].least):
+                wild |= habit.repeats == 1 or habit.has_failed()
+                believed[k] = low
+            elif excess <= span:
                 self.doubts[k].forgive(span)
+                believed[k] = low if habit.repeats else x
             elif (reach := self.doubts[k].confirm(excess, span, steps)) < excess:
                 wild |= span > 0 and excess > 2 * reach + span
                 believed[k] = np.clip(x, low - reach, high + reach)
-        return believed, wild
+        return [late, believed], wild
 
     def holds(self, obs):
         return ((self.low <= obs) & (obs <= self.high)).all()
@@ -97,8 +107,3 @@ class RewardScale:
 
     def scaled(self, reward):
         return np.clip(reward, -self.peak, self.peak) / self.unit
-
-
-def baseline(mean_reward, mean_stop):
-    """The constant value that fits best, E[r] / E[1 - g], if that is a gain."""
-    return max(mean_reward, 0) / max(mean_stop, 1e-3)

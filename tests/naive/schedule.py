@@ -12,7 +12,7 @@ def beta(c, t):
 
 def slow_fade(c, t):
     """On both slow rates, so that alpha / beta falls."""
-    return fade(c, t, c.beta_time) * fade(c, t, c.alpha_time)
+    return fade(c, t, c.beta_time) * fade(c, t, c.maturity)
 
 
 def epsilon(c, t):
@@ -30,7 +30,7 @@ def is_slow_turn(t):
 
 def averaging_share(c, t):
     """How far the averaged weights move towards θ. A long window is served each 16 steps."""
-    window = 1 + min(c.averaging * t, c.averaging_limit)
+    window = 1 + c.averaging * min(t, c.maturity)
     period = 16 if window >= 128 else 1
     return period / window if t % period == 0 else 0.0
 

@@ -138,10 +138,8 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define ADDITIVE 0.055f
 #define ADVANTAGE 0.0422f /* the step on advantages, as a share of that on the value */
 #define ALPHA 0.73f
-#define ALPHA_TIME 551000.0f /* the slow rates fade with this as well as with beta_time */
 #define ATTENTION_RATE 0.0006f
 #define AVERAGING 0.0694f
-#define AVERAGING_LIMIT 16300.0f /* the longest window, in updates */
 #define BASELINE_TIME 5000.0f /* the window of the mean reward, in updates */
 #define BETA 0.732f
 #define BETA_TIME 60000.0f
@@ -158,21 +156,24 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define GAMMA 0.996f
 #define HAT_SLOPE 6.6f /* 1 over a hat's half-width, in ranges */
 #define HEADS 3 /* rows of weights */
+#define HOPE 3.0f /* the most that the baseline assumes: the mean reward, and this many times the best one's lead over it */
 #define HUGE 1e+36f /* readings are clipped here */
-#define IMITATION_RATE 0.5f
 #define KNOTS 16 /* features for each sensor: 15 hats and a line */
 #define LAM 0.88f
 #define LEAF 8 /* the order within this many centres does not matter */
+#define LEAP 8.0f /* usual changes */
 #define LEAST_SCALE 1e-04f
 #define LINE 4.0f /* the slope of the straight line, in heights of a hat */
 #define LOG2_E 1.442695f
-#define MARGIN 1.0f /* in mean TD errors, or in mean rewards if those are smaller */
-#define MATURITY 150000.0f /* schedules stop falling here, so that an old agent still follows a plant */
+#define MARGIN 5.0f /* in mean TD errors, or in mean rewards if those are smaller */
+#define MATURITY 1e+06f
 #define MAX_ERROR 1e+12f /* in reward units; with bounded errors the weights cannot overflow */
 #define MAX_HOLD 50.0f
 #define MAX_MOVE 0.05f /* of a sensor's relevance in one update */
 #define MIN_RADIUS 0.0407f
+#define PATIENCE 16384 /* repeats, after which a value is the plant's own */
 #define PERIOD 16 /* updates between two turns of a long mean */
+#define PROBATION 128 /* rewards in a row, far outside their range, that show a new offset */
 #define PROJECTION 1e+08f
 #define QUERY_SLOT 2 /* slots 0 and 1 alternate between the last state and the next */
 #define RADIUS_BOOST 0.304f
@@ -190,7 +191,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define SENSORS 4
 #define SHARPNESS 1.6f
 #define SORT_PERIOD 16 /* steps between tries at one swap */
-#define STUCK 10000.0f /* ranges outside, beyond which a reading that never changes is taken for a failed sensor */
+#define SWING_STEP 1.02f
 #define TEMPERATURE 0.3f
 #define TERMINAL_LEAP 1024.0f /* likewise, for one that ends an episode */
 #define TERMINATED 16
@@ -201,28 +202,63 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define VISIT_CAP 0.676f /* how much of a state's remaining trace is taken off its new one */
 #define WIDTH 6.0f
 #define WILD_REWARD 10000.0f /* times the largest so far */
+#define WINDOW 1024 /* readings, over which habits are taken */
 static const real knots_table[16] = {
     -0.5f, -0.42857143f, -0.35714287f, -0.2857143f, -0.21428572f, -0.14285715f, -0.071428575f, 0.0f, 0.071428575f,
     0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 0.0f
 };
 
+/* ---- stuck: error codes ---- */
+
+/* Note sensor k's reading. Return 0 for an ordinary change, 1 for a leap, and then 2, 3... while it stays. */
+static int32_t follow(state *s, int32_t k, real x, real excess, real span) {
+    const real change = magnitude(x - clip(s->last_reading[k], HUGE));
+    if (change == 0.0f && s->repeats[k] > 0) {
+        s->repeats[k] += s->repeats[k] < PATIENCE;
+        /* However long it lasts, one spell is only a quarter of the proof. */
+        if (s->repeats[k] <= WINDOW / 4) s->recurrence[k] = minimum(s->recurrence[k] + 1.0f / (real)WINDOW, 2.0f);
+        return s->repeats[k];
+    }
+    const real motion = s->motion[k];
+    const real stride = s->stride[k];
+    s->repeats[k] = 0;
+    if (change * motion > LEAP * stride || excess > span) {
+        /* A setpoint or a switch leaps and stays by nature. A measurement moves often, or by little. */
+        const bool measures = motion > 0.02f || 4.0f * stride < motion * span;
+        s->repeats[k] = measures || (excess > EXTREME * span && EXTREME * span > 0.0f);
+    }
+    s->motion[k] = motion + ((real)(minimum(change, span) > 0.0f) - motion) / (real)WINDOW;
+    s->stride[k] = stride + (minimum(change, span) - stride) / (real)WINDOW;
+    if (s->recurrence[k] > 0.0f) s->recurrence[k] = maximum(s->recurrence[k] - 0.25f / (real)PATIENCE, 0.0f);
+    return s->repeats[k];
+}
+
+/* Of a sensor that has stayed where it leapt: whether that is still taken for an error code. */
+static bool has_failed(const state *s, int32_t k) {
+    return s->repeats[k] < PATIENCE && s->recurrence[k] < 1.0f;
+}
+
 /* ---- glitches: evidence that readings far outside their range are real ---- */
 
 /* Let an ordinary reading wear down the evidence on channel k. */
 static void forgive(state *s, int32_t k, real span) {
-    if (s->strikes[k] > 0.0f && span > 0.0f)
-        s->strikes[k] = maximum(s->strikes[k] - (s->suspect[k] > EXTREME * span ? 0.25f : 1.0f / 256.0f), 0.0f);
+    if (s->strikes[k] > 0.0f && span > 0.0f) {
+        s->strikes[k] = maximum(s->strikes[k] - 1.0f / 256.0f, 0.0f);
+        s->straying[k] = false;
+    }
 }
 
 /* Count a wild reading on channel k. Once they persist, return the least excess; else 0. */
 static real confirm(state *s, int32_t k, real excess, real span) {
-    const bool stuck = s->strikes[k] > 0.0f && excess == s->suspect[k] && excess > STUCK * span && span > 0.0f;
     s->suspect[k] = s->strikes[k] > 0.0f ? minimum(s->suspect[k], excess) : excess;
-    s->strikes[k] += stuck && s->steps > 1000 ? 1.0f / 64.0f : 1.0f;
+    /* Evidence is slow to fade, so that a mode that recurs adds up. Lone extreme spikes must not. */
+    s->strikes[k] += (s->suspect[k] > EXTREME * span && EXTREME * span > 0.0f) && !s->straying[k] ? 1.0f / 64.0f : 1.0f;
+    s->straying[k] = true;
     real needed = minimum((real)(2 + s->steps / 200), 8.0f);
     if (s->suspect[k] > EXTREME * span) needed = span > 0.0f ? minimum((real)(2 + s->steps / 10), 1000.0f) : 2.0f;
     if (s->strikes[k] < needed) return 0.0f;
     s->strikes[k] = 0.0f;
+    s->straying[k] = false;
     return s->suspect[k];
 }
 
@@ -436,7 +472,7 @@ static void mix_in(state *s, real share) {
 
 /* Bring the mean up to date. Once its window is long, steps can be skipped. */
 static void average_weights(state *s) {
-    const real window = 1.0f + minimum(AVERAGING * (real)s->steps, AVERAGING_LIMIT);
+    const real window = 1.0f + AVERAGING * minimum((real)s->steps, MATURITY);
     const int32_t period = window >= 128.0f ? PERIOD : 1;
     if ((s->steps & (period - 1)) == 0) mix_in(s, (real)period / window);
 }
@@ -455,6 +491,16 @@ static void swap_means(state *s, int32_t i, int32_t j) {
 static void drop_return(state *s, real factor) {
     (void)factor;
     s->carrying = false;
+}
+
+static void drop_run(const state *s) {
+    (void)s;
+}
+
+/* ---- memory: the latest transitions, in a ring ---- */
+
+static void forget(const state *s) {
+    (void)s;
 }
 
 /* ---- schedule: step sizes and exploration, as functions of the number of updates so far ---- */
@@ -477,7 +523,7 @@ static bool slow_turn(const state *s) {
 
 /* The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0. */
 static real slow_fade(const state *s) {
-    return fade(s, BETA_TIME) * fade(s, ALPHA_TIME);
+    return fade(s, BETA_TIME) * fade(s, MATURITY);
 }
 
 static real exploration_rate(const state *s) {
@@ -485,6 +531,21 @@ static real exploration_rate(const state *s) {
 }
 
 /* ---- td: the fast timescale ---- */
+
+static void follow_traces(state *s, real step) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        real *theta = s->theta[head];
+        const real *trace = s->trace[head];
+        for (int32_t i = 0; i < FIXED + s->n; i += LANES)
+            EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
+    }
+}
+
+/* The last update took an error code for a state. Its traces are still there to undo it. */
+static void retract(state *s) {
+    follow_traces(s, -s->last_step);
+    s->last_step = 0.0f;
+}
 
 static void clear_traces(state *s) {
     for (int32_t head = 0; head < HEADS; head++) scale(s->trace[head], 0.0f, FIXED + s->n);
@@ -496,6 +557,7 @@ static void evaluate(state *s, real (*weights)[320], int32_t slot) {
 }
 
 static void rescale_values(state *s, real factor) {
+    s->last_step = 0.0f;
     for (int32_t head = 0; head < HEADS; head++) scale(s->theta[head], factor, FIXED + s->n);
 }
 
@@ -561,12 +623,8 @@ static void advantage_update(state *s, int32_t action, real error, real visits, 
         const real gain = inverse * (shared + ADVANTAGE * ((real)(head == action) - s->policy[s->slot][head]));
         add_features(s, s->trace[head], s->slot, gain);
     }
-    for (int32_t head = 0; head < HEADS; head++) {
-        real *theta = s->theta[head];
-        const real *trace = s->trace[head];
-        for (int32_t i = 0; i < FIXED + s->n; i += LANES)
-            EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
-    }
+    s->last_step = step;
+    follow_traces(s, step);
 }
 
 static void inherit_values(state *s, int32_t j, int32_t slot, int32_t known) {
@@ -663,13 +721,15 @@ static void move_relevance(state *s, real error, real rate) {
         power += s->gradient[k] * s->gradient[k];
     }
     const real step = rate * normalised_rate(s, power / (real)SENSORS);
+    /* The pull grows with age. Given long enough, the gradient starves the sensors that change fastest. */
+    const real pull = rate * RELEVANCE_PULL * (1.0f + 4.0f * minimum((real)s->steps / MATURITY, 1.0f));
     real summed = 0.0f;
     for (int32_t k = 0; k < SENSORS; k++) {
         const real tilted = s->gradient[k] + RELEVANCE_TILT * magnitude(s->gradient[k]);
         const real u = s->relevance[k];
         const real move = clip(step * tilted, MAX_MOVE);
         /* The small terms meet first: alone, the pull would be rounded away in float32. */
-        s->relevance[k] = maximum(u + (u * move + rate * RELEVANCE_PULL * (1.0f - u)), RELEVANCE_FLOOR);
+        s->relevance[k] = maximum(u + (u * move + pull * (1.0f - u)), RELEVANCE_FLOOR);
         summed += s->relevance[k];
     }
     const real inverse_mean = (real)SENSORS / summed;
@@ -837,107 +897,25 @@ static void mark_centers(state *s) {
     for (int32_t i = 0; i < s->n; i++) s->vacant[i] = 0.0f;
 }
 
-/* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
-
-/* Stretch sensor k's range to hold x, and keep every position at the reading where it was. */
-static void widen(state *s, int32_t k, real x) {
-    const real low = s->low[k];
-    const real before = s->high[k] - s->low[k];
-    s->low[k] = minimum(s->low[k], x);
-    s->high[k] = maximum(s->high[k], x);
-    const real span = s->high[k] - s->low[k];
-    if (span > TINY) {
-        const real factor = before / span;
-        const real shift = (x < low ? 0.5f : -0.5f) * (1.0f - factor);
-        s->position[s->slot][k] = factor * s->position[s->slot][k] + shift;
-        s->middle[k] = 0.5f * s->low[k] + 0.5f * s->high[k];
-        s->inverse_span[k] = 1.0f / span;
-        shift_centers(s, k, factor, shift);
-    }
-}
-
-/* Take a reading into the ranges. Return whether it looks like a glitch. */
-static bool track_ranges(state *s, const real *reading) {
-    bool wild = false;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        real x = clip(reading[k], HUGE);
-        const real low = s->low[k];
-        const real high = s->high[k];
-        const real excess = maximum(low - x, x - high);
-        const real span = high - low;
-        if (s->readings_seen < 3) {
-            /* A range starts at the median of three readings, since any one may be a glitch. */
-            if (s->readings_seen == 1) {
-                s->low[k] = minimum(low, x);
-                s->high[k] = maximum(high, x);
-            } else {
-                x = s->readings_seen ? minimum(maximum(x, low), high) : x;
-                s->low[k] = x;
-                s->high[k] = x;
-                s->middle[k] = x;
-            }
-            continue;
-        }
-        if (excess <= span) {
-            forgive(s, k, span);
-        } else {
-            const real believed = confirm(s, k, excess, span);
-            if (span > 0.0f && excess > 2.0f * believed + span) wild = true;
-            if (believed < excess) x = x > high ? high + believed : low - believed;
-        }
-        if (x < low || x > high) widen(s, k, x);
-    }
-    s->readings_seen += s->readings_seen < 3;
-    return wild;
-}
-
-/* reading - middle, by way of the range's end, which was itself a reading.
- *
- * Under a large offset, a float32 cannot hold the middle finely enough. */
-static real from_middle(const state *s, int32_t k, real reading) {
-    const real x = clip(reading, HUGE);
-    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
-    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
-}
-
-/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
-static void locate(state *s, int32_t slot, const real *reading) {
-    for (int32_t k = 0; k < SENSORS; k++)
-        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
-}
-
-/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
-static real overshoot(const state *s, const real *reading) {
-    real most = 0.0f;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        const real offset = magnitude(from_middle(s, k, reading[k]));
-        if (offset > 0.0f)
-            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
-    }
-    return minimum(most, 1e+06f);
-}
-
 /* ---- imitation: learning to prefer the actions of another controller ---- */
 
 /* Raise the action that was taken in the state in `slot` above its best rival, by a margin. */
 static void imitate(state *s, int32_t slot, int32_t action) {
-    const real *phi = s->phi[slot];
-    const int32_t length = FIXED + s->n;
     int32_t rival = action;
     real shortfall = 0.0f;
     /* Imitating adds to the TD errors, so a margin that followed them alone could grow without end. */
     const real unit = maximum(minimum(s->mean_error, magnitude(s->mean_reward)), 0.01f);
-    const real needed = dot(s->theta[action], phi, length) - MARGIN * unit;
+    const real needed = weighted_sum(s, s->theta[action], slot, 0) - MARGIN * unit;
     for (int32_t head = 0; head < HEADS; head++) {
-        const real excess = dot(s->theta[head], phi, length) - needed;
+        const real excess = weighted_sum(s, s->theta[head], slot, 0) - needed;
         if (head != action && excess > shortfall) {
             rival = head;
             shortfall = excess;
         }
     }
-    const real step = IMITATION_RATE * minimum(shortfall, 1e+12f) / (dot(phi, phi, length) + 1e-06f);
-    blend(s->theta[action], 1.0f, step, phi, length);
-    blend(s->theta[rival], 1.0f, -step, phi, length);
+    const real step = 0.5f * minimum(shortfall, 1e+12f) / (weighted_sum(s, s->phi[slot], slot, 0) + 1e-06f); /* each goes half way */
+    add_features(s, s->theta[action], slot, step);
+    add_features(s, s->theta[rival], slot, -step);
 }
 
 /* ---- order: keeping near centres side by side in memory, so that a state's attention falls on few blocks ---- */
@@ -1029,6 +1007,12 @@ static int32_t greedy(const state *s) {
     return best;
 }
 
+/* Record that `action` was certain in the last state, so that its outcome says nothing of the others. */
+static int32_t insist(state *s, int32_t action) {
+    for (int32_t other = 0; other < ACTIONS; other++) s->policy[s->slot][other] = (real)(other == action);
+    return action;
+}
+
 static void track_error(state *s, real error) {
     s->mean_error += maximum(ERROR_RATE, 1.0f / (real)(s->steps + 1)) * (magnitude(error) - s->mean_error);
 }
@@ -1037,7 +1021,8 @@ static void track_error(state *s, real error) {
 static void soften(state *s, int32_t slot, real epsilon) {
     real *policy = s->policy[slot];
     const int32_t best = greedy(s);
-    const real coldness = 1.0f / (TEMPERATURE * s->mean_error + 1e-30f);
+    const real temperature = TEMPERATURE * s->mean_error;
+    const real coldness = 1.0f / (temperature + 1e-30f);
     real summed = 0.0f;
     real count = 0.0f;
     for (int32_t action = 0; action < ACTIONS; action++) {
@@ -1084,10 +1069,198 @@ static int32_t explore(state *s) {
     return chosen;
 }
 
-/* ---- rewards: the scale of rewards, found from the data, and the baseline that values are measured from ---- */
+/* ---- boundary: the one compiled entry point of a rule, and its reading of Python objects ---- */
 
-/* The reward unit has changed: whatever is kept in it must be multiplied by `factor`. */
+/* Saved state has been put into a new buffer, and the derived fields must follow it. */
+static void restored(state *s) {
+    mark_centers(s);
+    list_saved(s);
+}
+
+/* ---- baseline: the constant that values are measured from, and how it follows rewards that change their offset or shrink ---- */
+
+/* The strays were no new offset. Make room for the next, though not at once for one that is absurd. */
+static void stretch_to_strays(state *s) {
+    const real room = REWARD_LEAP * (s->reward_high - s->reward_low);
+    s->reward_low = maximum(minimum(s->reward_low, s->last_reward), s->reward_low - room);
+    s->reward_high = minimum(maximum(s->reward_high, s->last_reward), s->reward_high + room);
+    s->strays = 0;
+}
+
+/* New ground may have rewards of its own. */
+static void excuse_strays(state *s, int32_t k, real factor, real shift) {
+    (void)k;
+    (void)factor;
+    (void)shift;
+    if (s->strays) stretch_to_strays(s);
+}
+
+static void rescale_levels(state *s, real factor) {
+    s->mean_reward *= factor;
+    s->baseline *= factor;
+    s->best_reward *= factor;
+    s->reward_low *= factor;
+    s->reward_high *= factor;
+    s->last_reward *= factor;
+    s->swing *= factor;
+    s->least_swing *= factor;
+}
+
+/* Rewards have changed their offset or scale, and cannot be compared with earlier ones. */
+static void rebased(const state *s) {
+    forget(s);
+    drop_run(s);
+}
+
+/* Start the rewards' statistics again. Values are measured from their mean, so the policy stays. */
+static void rebase(state *s, real reward) {
+    s->reward_low = reward;
+    s->reward_high = reward;
+    s->best_reward = reward;
+    s->last_reward = reward;
+    s->rebased_at = s->steps;
+    s->ranged = 0;
+    s->strays = 0;
+    rebased(s);
+}
+
+/* Whether to skip a reward far outside the range, until it is known whether all have moved. */
+static bool is_stray(state *s, real reward) {
+    const real span = s->reward_high - s->reward_low;
+    if (s->ranged < WINDOW || !(maximum(s->reward_low - reward, reward - s->reward_high) > span && span > 0.0f)) {
+        if (s->strays) stretch_to_strays(s);
+        return false;
+    }
+    s->last_reward = reward;
+    s->strays += 1;
+    if (s->strays >= PROBATION) rebase(s, reward);
+    return s->strays > 0;
+}
+
+/* Measure values from the constant that fits them best, if that is a gain.
+ *
+ * Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
+ * look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays unless it
+ * is far beyond anything that an endless task has paid. */
+static void track_baseline(state *s, real reward, real discount) {
+    const real share = 1.0f / (1.0f + minimum(maximum((real)(s->steps - s->rebased_at), 0.0f), BASELINE_TIME));
+    s->mean_reward += share * (reward - s->mean_reward);
+    s->mean_stop += share * (1.0f - discount - s->mean_stop);
+    real level = maximum(s->mean_reward, 0.0f);
+    if (s->swing > 0.0f && !s->episodic && -REWARD_LEAP * s->best_reward > s->reward_high - s->reward_low)
+        level = minimum(level, s->mean_reward + HOPE * maximum(s->best_reward - s->mean_reward, 0.0f));
+    s->baseline = level / maximum(s->mean_stop, 0.001f);
+}
+
+/* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
+
+/* Sensor k's range has grown: what was at position x is now at factor * x + shift. */
+static void widened(state *s, int32_t k, real factor, real shift) {
+    excuse_strays(s, k, factor, shift);
+    shift_centers(s, k, factor, shift);
+}
+
+/* Stretch sensor k's range to hold x, and keep every position at the reading where it was. */
+static void widen(state *s, int32_t k, real x) {
+    const real low = s->low[k];
+    const real before = s->high[k] - s->low[k];
+    s->low[k] = minimum(s->low[k], x);
+    s->high[k] = maximum(s->high[k], x);
+    const real span = s->high[k] - s->low[k];
+    if (span > TINY) {
+        const real factor = before / span;
+        const real shift = (x < low ? 0.5f : -0.5f) * (1.0f - factor);
+        s->position[s->slot][k] = factor * s->position[s->slot][k] + shift;
+        s->middle[k] = 0.5f * s->low[k] + 0.5f * s->high[k];
+        s->inverse_span[k] = 1.0f / span;
+        widened(s, k, factor, shift);
+    }
+}
+
+/* Take a reading into the ranges. Return whether it looks like a glitch. */
+static bool track_ranges(state *s, const real *reading) {
+    bool wild = false;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        real x = clip(reading[k], HUGE);
+        const real low = s->low[k];
+        const real high = s->high[k];
+        const real excess = maximum(low - x, x - high);
+        const real span = high - low;
+        if (s->readings_seen < 3) {
+            /* A range starts at the median of three readings, since any one may be a glitch. */
+            if (s->readings_seen == 1) {
+                s->low[k] = minimum(low, x);
+                s->high[k] = maximum(high, x);
+            } else {
+                x = s->readings_seen ? minimum(maximum(x, low), high) : x;
+                s->low[k] = x;
+                s->high[k] = x;
+                s->middle[k] = x;
+            }
+            continue;
+        }
+        const bool leapt = s->repeats[k] == 1;
+        const int32_t repeats = follow(s, k, x, excess, span);
+        if (repeats > 1) {
+            /* Even if it is believed, one value needs no room in the range. */
+            if (has_failed(s, k)) {
+                wild = true;
+                if (repeats == 2) retract(s);
+            }
+            continue;
+        }
+        const real last = clip(s->last_reading[k], HUGE);
+        if (leapt && (0.0f < maximum(low - last, last - high) && maximum(low - last, last - high) <= span)) { /* it was no code after all */
+            widen(s, k, last);
+        }
+        if (excess <= span) {
+            forgive(s, k, span);
+            if (repeats) continue;
+        } else if (repeats && excess == s->suspect[k]) { /* the same code again is no new evidence */
+            wild = true;
+            continue;
+        } else {
+            const real believed = confirm(s, k, excess, span);
+            if (span > 0.0f && excess > 2.0f * believed + span) wild = true;
+            if (believed < excess) x = x > high ? high + believed : low - believed;
+        }
+        if (x < s->low[k] || x > s->high[k]) widen(s, k, x);
+    }
+    s->readings_seen += s->readings_seen < 3;
+    return wild;
+}
+
+/* reading - middle, by way of the range's end, which was itself a reading.
+ *
+ * Under a large offset, a float32 cannot hold the middle finely enough. */
+static real from_middle(const state *s, int32_t k, real reading) {
+    const real x = clip(reading, HUGE);
+    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
+    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
+}
+
+/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
+static void locate(state *s, int32_t slot, const real *reading) {
+    for (int32_t k = 0; k < SENSORS; k++)
+        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
+}
+
+/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
+static real overshoot(const state *s, const real *reading) {
+    real most = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = magnitude(from_middle(s, k, reading[k]));
+        if (offset > 0.0f)
+            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
+    }
+    return minimum(most, 1e+06f);
+}
+
+/* ---- rewards: the scale of rewards, found from the data ---- */
+
+/* The reward unit has changed, or rewards have shrunk: multiply all that is kept in that unit by `factor`. */
 static void rescaled(state *s, real factor) {
+    rescale_levels(s, factor);
     rescale_values(s, factor);
     rescale_means(s, factor);
     rescale_slow_values(s, factor);
@@ -1097,8 +1270,6 @@ static void rescaled(state *s, real factor) {
 
 static void change_unit(state *s, real unit) {
     const real factor = s->reward_unit / unit;
-    s->mean_reward *= factor;
-    s->baseline *= factor;
     s->reward_unit = unit;
     rescaled(s, factor);
 }
@@ -1137,23 +1308,56 @@ static bool track_reward(state *s, real reward, bool terminated) {
     return wild;
 }
 
-/* Measure values from the constant that fits them best, if that is a gain.
- *
- * Where rewards are mostly gains, values that rose from 0 would make whatever is most familiar
- * look best. Where they are costs, 0 is hopeful, which helps exploring, and so it stays. */
-static void track_baseline(state *s, real reward, real discount) {
-    const real share = 1.0f / (1.0f + minimum((real)s->steps, BASELINE_TIME));
-    s->mean_reward += share * (reward - s->mean_reward);
-    s->mean_stop += share * (1.0f - discount - s->mean_stop);
-    s->baseline = maximum(s->mean_reward, 0.0f) / maximum(s->mean_stop, 0.001f);
+/* ---- baseline: the constant that values are measured from, and how it follows rewards that change their offset or shrink ---- */
+
+static void track_swing(state *s, real reward) {
+    const real change = s->steps ? magnitude(reward - s->last_reward) : 0.0f;
+    s->last_reward = reward;
+    if (change == 0.0f) return;
+    if (s->swing == 0.0f) {
+        /* Constant rewards had no spread to be judged by. What was learnt from a large offset must go. */
+        if (-s->mean_reward > REWARD_LEAP * change) {
+            const real mean = s->mean_reward;
+            rescaled(s, 0.0f);
+            s->mean_reward = mean;
+            s->best_reward = mean;
+            s->reward_low = mean;
+            s->reward_high = mean;
+            s->last_reward = reward;
+        }
+        s->swing = change;
+    }
+    s->swing *= change > s->swing ? SWING_STEP : 1.0f / SWING_STEP;
+    s->best_reward += (s->mean_reward - s->best_reward) / BASELINE_TIME;
 }
 
-/* ---- boundary: the one compiled entry point of a rule, and its reading of Python objects ---- */
+/* Shrink the values if rewards have shrunk. A policy that has merely improved has smaller TD errors too. */
+static void review_scale(state *s, real reward) {
+    const real swing = s->swing;
+    if (LEAP * swing < s->least_swing && s->mean_error > 0.5f * LEAP * s->error_per_swing * swing) {
+        rescaled(s, swing / s->least_swing);
+        s->swing = swing;
+        rebase(s, reward);
+    }
+    s->least_swing = s->least_swing > 0.0f ? minimum(s->least_swing * SWING_STEP, swing) : swing;
+    s->error_per_swing = minimum(s->mean_error / swing, 1e+30f);
+}
 
-/* Saved state has been put into a new buffer, and the derived fields must follow it. */
-static void restored(state *s) {
-    mark_centers(s);
-    list_saved(s);
+/* Follow the rewards of an endless task. Return whether this one is to be skipped. */
+static bool track_level(state *s, real reward, bool terminated) {
+    if (terminated) s->episodic = true;
+    if (s->episodic) return false;
+    if (is_stray(s, reward)) {
+        s->glitches += 1;
+        return true;
+    }
+    track_swing(s, reward);
+    if (s->ranged % WINDOW == WINDOW - 1 && s->swing > 0.0f) review_scale(s, reward);
+    s->reward_low = s->ranged ? minimum(s->reward_low, reward) : reward;
+    s->reward_high = s->ranged ? maximum(s->reward_high, reward) : reward;
+    s->best_reward = s->steps ? maximum(s->best_reward, reward) : reward;
+    s->ranged += 1;
+    return false;
 }
 
 /* ---- default: agent's default rule, from one transition to the next action ---- */
@@ -1163,13 +1367,25 @@ static void encode_position(state *s, int32_t slot) {
     attentive_features(s, slot);
 }
 
+/* Take a reward into the scale and the baseline, unless it is a glitch. Return whether it was taken.
+ *
+ * The baseline must move first. One that knew of no ending yet would make the first a vast loss,
+ * and the actions before it would never be tried again. */
+static bool take_reward(state *s, real reward, real discount, bool terminated) {
+    if (track_reward(s, reward, terminated)) return false;
+    reward = clip(reward, s->reward_peak) / s->reward_unit;
+    if (track_level(s, reward, terminated)) return false;
+    track_baseline(s, reward, discount);
+    return true;
+}
+
 /* Learn from the step between the two slots. Leave its TD error in `result`. */
 static void learn(state *s, const real *reading, int32_t action, real reward, bool terminated, bool wild) {
     (void)reading;
-    if (s->learning && track_reward(s, reward, terminated)) wild = true;
+    const real discount = terminated ? 0.0f : GAMMA;
+    const bool learns = s->learning && !wild && take_reward(s, reward, discount, terminated);
     evaluate(s, s->theta, 1 - s->slot);
     const int32_t best = greedy(s);
-    const real discount = terminated ? 0.0f : GAMMA;
     real value;
     real visits;
     real norm2;
@@ -1178,17 +1394,17 @@ static void learn(state *s, const real *reading, int32_t action, real reward, bo
     const real drift = (discount - 1.0f) * s->baseline;
     const real change = discount * s->q[best] - value;
     s->result = reward + (drift + change) * s->reward_unit;
-    if (wild || !s->learning) {
+    if (!learns) {
         clear_traces(s);
         return;
     }
+    if (s->imitating) insist(s, action);
     reward = clip(reward, s->reward_peak) / s->reward_unit;
     const real error = clip(reward + drift + change, MAX_ERROR);
     advantage_update(s, action, error, visits, norm2);
     if (s->n && slow_turn(s)) slow_update(s, action, best, reward + drift, discount, 1.0f);
     if (s->imitating) imitate(s, s->slot, action);
     track_error(s, error);
-    track_baseline(s, reward, discount);
     s->steps += 1;
     average_weights(s);
     upkeep(s);
@@ -1262,7 +1478,7 @@ static int32_t choose(state *s) {
     if (s->exploring) return commit(s, explore(s));
     evaluate(s, s->theta_mean, s->slot);
     s->hold = 0;
-    return commit(s, greedy(s));
+    return commit(s, insist(s, greedy(s)));
 }
 
 /* Begin an episode, and return its first action. */
@@ -1448,47 +1664,51 @@ int agent_end(agent_agent *s, const real *obs, real reward, bool terminated, con
 
 /* The signature, the format's version, the two lengths, and the controller's description, compressed. */
 static const uint8_t preamble[] = {
-    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 223, 102, 0, 0, 71, 6, 0, 0, 204, 192, 165, 106, 0, 113, 61, 117, 120,
-    218, 157, 86, 193, 146, 226, 56, 12, 253, 23, 159, 179, 93, 73, 32, 208, 205, 109, 190, 163, 107, 42, 37, 18, 65,
-    188, 227, 216, 41, 219, 129, 166, 186, 248, 247, 149, 28, 3, 54, 203, 214, 108, 205, 92, 166, 253, 44, 201, 79, 210,
-    147, 194, 183, 152, 44, 30, 228, 151, 216, 9, 56, 162, 246, 162, 136, 255, 239, 196, 143, 120, 238, 140, 62, 200,
-    163, 216, 125, 139, 14, 38, 232, 164, 191, 136, 93, 221, 108, 10, 113, 132, 113, 4, 177, 43, 223, 62, 62, 232, 52,
-    226, 104, 44, 93, 149, 133, 232, 253, 101, 66, 138, 112, 80, 6, 252, 170, 166, 24, 7, 4, 63, 91, 116, 252, 140, 247,
-    20, 87, 26, 77, 112, 47, 59, 254, 11, 216, 79, 140, 186, 35, 200, 206, 138, 93, 161, 135, 201, 203, 19, 18, 50, 79,
-    61, 120, 198, 124, 207, 236, 130, 71, 171, 240, 132, 138, 194, 173, 10, 161, 96, 100, 18, 239, 239, 133, 216, 163,
-    15, 132, 182, 171, 154, 44, 213, 52, 196, 83, 33, 112, 114, 82, 209, 155, 116, 44, 55, 229, 182, 160, 180, 205, 223,
-    24, 98, 137, 93, 85, 198, 127, 111, 68, 222, 66, 47, 103, 23, 12, 215, 108, 232, 6, 176, 147, 70, 71, 80, 245, 70,
-    121, 158, 101, 239, 7, 177, 211, 179, 82, 197, 35, 153, 214, 6, 142, 228, 84, 150, 100, 4, 125, 47, 3, 125, 70, 154,
-    166, 16, 30, 199, 9, 109, 40, 2, 99, 196, 8, 78, 116, 62, 74, 125, 92, 56, 125, 172, 169, 132, 115, 205, 143, 112,
-    53, 123, 107, 38, 51, 251, 112, 71, 185, 232, 57, 122, 121, 169, 200, 133, 185, 108, 194, 129, 75, 250, 190, 252,
-    213, 158, 81, 30, 7, 79, 192, 186, 228, 16, 157, 177, 118, 201, 48, 146, 171, 222, 202, 107, 33, 204, 222, 161, 61,
-    65, 192, 29, 245, 19, 185, 179, 177, 97, 123, 243, 37, 66, 198, 124, 250, 92, 255, 188, 222, 235, 253, 108, 217, 75,
-    215, 89, 244, 220, 31, 29, 186, 224, 60, 88, 166, 123, 13, 130, 161, 147, 102, 38, 223, 98, 228, 156, 131, 102, 170,
-    230, 86, 98, 110, 83, 235, 229, 72, 129, 54, 55, 44, 116, 43, 130, 77, 83, 69, 52, 182, 45, 226, 239, 219, 12, 36,
-    121, 25, 27, 42, 84, 85, 84, 163, 61, 56, 164, 226, 224, 45, 72, 214, 207, 118, 111, 140, 11, 229, 92, 149, 235, 59,
-    248, 210, 242, 104, 205, 153, 59, 28, 122, 217, 176, 172, 226, 133, 69, 5, 95, 92, 198, 166, 198, 191, 74, 106, 170,
-    197, 126, 214, 61, 232, 238, 18, 100, 86, 111, 95, 52, 126, 0, 223, 58, 101, 184, 104, 27, 150, 15, 51, 164, 14,
-    241, 123, 81, 73, 155, 144, 126, 127, 162, 138, 209, 232, 45, 194, 171, 41, 159, 147, 116, 210, 183, 52, 115, 12,
-    109, 182, 220, 111, 75, 77, 104, 187, 69, 22, 213, 182, 73, 68, 212, 42, 57, 74, 207, 178, 88, 197, 100, 208, 201,
-    126, 6, 21, 156, 3, 87, 26, 25, 162, 138, 73, 217, 234, 20, 158, 72, 208, 75, 210, 219, 245, 42, 189, 32, 109, 133,
-    7, 201, 122, 4, 75, 143, 5, 37, 21, 130, 31, 132, 76, 251, 47, 117, 142, 214, 26, 251, 24, 143, 138, 235, 137, 180,
-    44, 246, 72, 229, 11, 235, 98, 2, 231, 91, 99, 37, 133, 14, 146, 201, 214, 199, 102, 157, 40, 178, 44, 214, 63, 169,
-    48, 160, 102, 214, 253, 39, 235, 51, 56, 91, 164, 14, 133, 177, 248, 51, 239, 51, 216, 254, 119, 206, 47, 93, 151,
-    233, 200, 92, 165, 254, 63, 142, 7, 5, 199, 63, 112, 219, 195, 111, 30, 43, 170, 103, 63, 139, 3, 130, 117, 160, 30,
-    61, 216, 166, 104, 166, 188, 170, 190, 95, 197, 230, 116, 179, 117, 65, 46, 188, 154, 121, 239, 30, 252, 130, 131,
-    181, 50, 216, 132, 173, 66, 29, 80, 217, 198, 167, 107, 184, 4, 174, 138, 162, 233, 176, 231, 62, 153, 175, 32, 130,
-    52, 16, 62, 57, 158, 165, 234, 147, 99, 55, 0, 13, 73, 138, 168, 164, 201, 12, 211, 228, 208, 230, 225, 110, 66, 92,
-    225, 119, 211, 184, 175, 94, 26, 219, 156, 132, 167, 69, 146, 156, 143, 74, 250, 110, 64, 151, 153, 88, 249, 107,
-    65, 150, 40, 13, 131, 179, 155, 104, 175, 230, 224, 77, 129, 173, 67, 76, 233, 40, 115, 206, 57, 12, 180, 163, 115,
-    100, 148, 125, 207, 223, 188, 20, 147, 154, 6, 219, 33, 175, 93, 157, 223, 76, 134, 182, 66, 76, 121, 65, 235, 37,
-    183, 69, 196, 207, 239, 47, 112, 59, 107, 249, 32, 252, 128, 39, 132, 95, 41, 236, 209, 142, 82, 147, 40, 158, 19,
-    103, 154, 8, 58, 142, 202, 191, 96, 231, 205, 148, 130, 183, 85, 156, 98, 25, 171, 248, 141, 125, 220, 118, 244, 25,
-    165, 140, 25, 10, 82, 42, 214, 5, 253, 198, 224, 106, 243, 79, 142, 165, 111, 203, 197, 2, 39, 31, 94, 132, 110, 72,
-    67, 77, 131, 76, 172, 139, 85, 93, 166, 246, 233, 213, 115, 40, 111, 60, 171, 248, 94, 88, 174, 200, 16, 126, 82,
-    220, 124, 86, 49, 92, 216, 196, 255, 1, 183, 174, 3, 149, 165, 30, 130, 180, 92, 169, 23, 46, 225, 110, 15, 54, 189,
-    90, 136, 221, 87, 112, 174, 128, 35, 87, 143, 24, 183, 147, 57, 163, 77, 223, 161, 177, 58, 183, 218, 216, 49, 5,
-    227, 154, 206, 164, 143, 95, 147, 162, 133, 155, 97, 161, 145, 97, 89, 103, 197, 52, 74, 242, 231, 237, 33, 182, 21,
-    139, 216, 228, 3, 75, 195, 126, 73, 163, 93, 175, 255, 0, 70, 116, 74, 206
+    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 168, 103, 0, 0, 88, 6, 0, 0, 15, 43, 95, 60, 198, 157, 104, 171, 120,
+    218, 157, 86, 93, 115, 235, 40, 12, 253, 47, 60, 123, 59, 206, 119, 155, 183, 253, 29, 157, 142, 71, 49, 138, 205,
+    94, 12, 30, 192, 73, 51, 157, 254, 247, 149, 48, 77, 32, 201, 206, 221, 185, 125, 105, 56, 72, 226, 72, 58, 8, 127,
+    137, 209, 225, 81, 125, 138, 189, 128, 14, 77, 16, 85, 250, 191, 23, 127, 167, 117, 107, 205, 81, 117, 98, 255, 37,
+    90, 24, 161, 85, 225, 34, 246, 203, 205, 182, 18, 29, 12, 3, 136, 125, 253, 242, 246, 70, 171, 1, 7, 235, 104, 171,
+    174, 132, 12, 151, 17, 41, 194, 81, 91, 8, 171, 37, 197, 56, 34, 132, 201, 161, 231, 99, 66, 160, 184, 202, 26, 130,
+    165, 106, 249, 23, 176, 159, 24, 76, 75, 144, 155, 52, 187, 130, 132, 49, 168, 19, 18, 50, 141, 18, 2, 99, 65, 50,
+    187, 232, 209, 104, 60, 161, 166, 112, 171, 74, 104, 24, 152, 196, 235, 107, 37, 14, 24, 34, 161, 221, 106, 73, 150,
+    122, 236, 211, 170, 18, 56, 122, 165, 233, 76, 90, 214, 219, 122, 87, 81, 218, 246, 31, 140, 177, 196, 126, 81, 167,
+    191, 23, 34, 239, 64, 170, 201, 71, 195, 53, 27, 250, 30, 220, 104, 208, 19, 180, 120, 161, 60, 207, 74, 134, 94,
+    236, 205, 164, 117, 117, 75, 166, 113, 145, 35, 57, 213, 53, 25, 129, 148, 42, 210, 103, 100, 179, 169, 68, 192, 97,
+    68, 23, 139, 192, 24, 49, 130, 19, 173, 59, 101, 186, 153, 211, 219, 154, 74, 56, 45, 249, 16, 174, 166, 116, 118,
+    180, 83, 136, 123, 148, 139, 153, 146, 87, 80, 154, 92, 152, 203, 54, 46, 184, 164, 175, 243, 175, 230, 140, 170,
+    235, 3, 1, 235, 154, 67, 180, 214, 185, 57, 195, 68, 110, 241, 82, 127, 87, 194, 30, 60, 186, 19, 68, 220, 83, 63,
+    145, 59, 155, 26, 118, 176, 159, 34, 102, 204, 171, 247, 245, 199, 247, 181, 222, 247, 150, 82, 249, 214, 97, 224,
+    254, 152, 216, 5, 31, 192, 49, 221, 239, 40, 24, 90, 25, 102, 242, 37, 6, 206, 57, 106, 102, 113, 171, 49, 247, 169,
+    9, 106, 160, 72, 219, 31, 44, 117, 40, 193, 175, 187, 2, 36, 37, 89, 23, 139, 177, 88, 80, 57, 14, 224, 145, 234,
+    128, 201, 120, 83, 180, 174, 57, 88, 235, 99, 229, 86, 245, 250, 10, 62, 181, 236, 156, 61, 115, 51, 99, 219, 54,
+    172, 160, 180, 225, 80, 195, 39, 87, 108, 179, 196, 191, 106, 234, 159, 67, 57, 25, 9, 166, 189, 68, 69, 45, 119,
+    79, 122, 220, 67, 104, 188, 182, 92, 159, 45, 43, 133, 25, 82, 51, 248, 188, 36, 154, 45, 255, 6, 121, 162, 226,
+    208, 45, 155, 53, 182, 164, 124, 78, 202, 171, 208, 208, 245, 98, 104, 187, 227, 214, 58, 170, 119, 211, 206, 10,
+    88, 236, 34, 3, 175, 228, 4, 58, 154, 196, 53, 221, 1, 34, 132, 89, 113, 150, 57, 60, 146, 66, 231, 212, 118, 235,
+    85, 190, 65, 98, 137, 97, 201, 122, 0, 71, 18, 164, 186, 48, 177, 71, 141, 162, 115, 214, 221, 164, 189, 224, 2, 33,
+    93, 244, 3, 82, 61, 226, 85, 31, 193, 135, 198, 58, 69, 81, 98, 187, 139, 171, 191, 93, 103, 106, 170, 171, 245, 7,
+    101, 10, 122, 98, 205, 190, 179, 182, 162, 179, 67, 42, 121, 148, 244, 159, 121, 159, 193, 201, 223, 57, 63, 117,
+    157, 149, 93, 184, 42, 243, 127, 28, 71, 171, 85, 171, 240, 183, 140, 87, 79, 189, 143, 26, 186, 63, 56, 244, 0,
+    191, 161, 90, 45, 238, 253, 28, 246, 8, 206, 131, 190, 118, 112, 177, 206, 209, 82, 136, 187, 124, 139, 138, 58,
+    176, 96, 163, 120, 19, 156, 58, 222, 78, 206, 71, 185, 241, 172, 230, 65, 124, 12, 51, 14, 206, 169, 104, 19, 199,
+    12, 181, 85, 23, 79, 0, 109, 195, 37, 166, 160, 41, 154, 137, 131, 239, 157, 211, 16, 196, 155, 174, 77, 200, 150,
+    103, 165, 101, 182, 108, 123, 160, 171, 148, 35, 58, 83, 14, 195, 116, 191, 104, 20, 177, 68, 32, 205, 244, 171,
+    105, 26, 96, 79, 141, 93, 73, 34, 208, 184, 201, 214, 157, 86, 161, 237, 209, 23, 38, 78, 253, 154, 145, 57, 202,
+    134, 193, 201, 143, 52, 104, 239, 64, 186, 193, 151, 44, 201, 8, 14, 246, 135, 220, 141, 3, 135, 148, 120, 199, 11,
+    71, 122, 48, 175, 7, 39, 140, 42, 239, 208, 180, 15, 182, 243, 253, 105, 60, 98, 158, 183, 182, 231, 210, 176, 167,
+    215, 161, 68, 6, 37, 165, 190, 11, 167, 12, 189, 75, 30, 121, 224, 223, 17, 29, 45, 13, 169, 130, 254, 50, 17, 136,
+    87, 240, 254, 252, 25, 110, 38, 163, 110, 149, 185, 193, 148, 223, 175, 28, 14, 232, 6, 101, 72, 121, 247, 21, 102,
+    154, 8, 38, 93, 244, 7, 216, 7, 59, 230, 224, 207, 203, 144, 99, 56, 42, 111, 233, 83, 35, 35, 119, 192, 235, 236,
+    40, 201, 177, 191, 108, 32, 23, 163, 3, 211, 21, 226, 75, 41, 228, 5, 190, 161, 69, 149, 127, 116, 224, 31, 165,
+    123, 127, 180, 63, 231, 234, 100, 59, 100, 195, 7, 120, 30, 201, 52, 167, 31, 183, 138, 234, 167, 175, 152, 219,
+    110, 75, 31, 42, 212, 89, 134, 226, 221, 172, 214, 21, 125, 197, 241, 201, 252, 81, 55, 71, 154, 55, 102, 56, 251,
+    180, 65, 104, 139, 156, 198, 94, 101, 214, 213, 106, 89, 231, 246, 249, 214, 125, 168, 96, 3, 143, 133, 171, 128,
+    184, 243, 125, 252, 104, 251, 241, 89, 165, 112, 241, 1, 252, 15, 184, 241, 45, 232, 162, 197, 177, 168, 124, 127,
+    11, 77, 113, 228, 134, 101, 242, 36, 78, 220, 59, 128, 203, 183, 102, 182, 215, 135, 178, 148, 127, 199, 37, 165,
+    52, 104, 252, 159, 209, 21, 173, 35, 37, 52, 198, 186, 33, 7, 213, 160, 2, 125, 100, 21, 3, 6, 63, 71, 77, 111, 101,
+    129, 69, 21, 199, 166, 22, 21, 230, 39, 230, 146, 223, 52, 126, 76, 122, 91, 142, 69, 26, 169, 249, 136, 249, 248,
+    254, 254, 23, 90, 56, 200, 163
 };
 
 enum kind { BOOL_FIELD, INT32_FIELD, INT64_FIELD, REAL_FIELD, RETIRED_FIELD };
@@ -1510,33 +1730,50 @@ static const struct field {
     {offsetof(state, glitches), 1, 1, 1, INT64_FIELD, 4},
     {offsetof(state, strikes), 5, 5, 1, REAL_FIELD, 5},
     {offsetof(state, suspect), 5, 5, 1, REAL_FIELD, 5},
-    {offsetof(state, readings_seen), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, straying), 5, 5, 1, BOOL_FIELD, 0},
+    {offsetof(state, motion), 4, 4, 1, REAL_FIELD, 6},
+    {offsetof(state, stride), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, repeats), 4, 4, 1, INT32_FIELD, 7},
+    {offsetof(state, recurrence), 4, 4, 1, REAL_FIELD, 8},
+    {offsetof(state, readings_seen), 1, 1, 1, INT32_FIELD, 9},
     {offsetof(state, low), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, high), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, middle), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, inverse_span), 4, 4, 1, REAL_FIELD, 5},
     {offsetof(state, position), 4, 4, 2, REAL_FIELD, 1},
-    {offsetof(state, rewards_seen), 1, 1, 1, INT32_FIELD, 7},
-    {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 8},
+    {offsetof(state, rewards_seen), 1, 1, 1, INT32_FIELD, 10},
+    {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 11},
     {offsetof(state, reward_peak), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, terminal_strikes), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 9},
+    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, mean_stop), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 10},
-    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 11},
-    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 12},
-    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 9},
-    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 13},
-    {offsetof(state, attention_reach), 1, 1, 1, REAL_FIELD, 14},
-    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 13},
-    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 13},
-    {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 8},
-    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 13},
-    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 13},
-    {offsetof(state, trace_scale), 1, 1, 1, REAL_FIELD, 15},
-    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 13},
-    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 13},
-    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 16},
+    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 13},
+    {offsetof(state, episodic), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, best_reward), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, rebased_at), 1, 1, 1, INT64_FIELD, 4},
+    {offsetof(state, ranged), 1, 1, 1, INT64_FIELD, 4},
+    {offsetof(state, reward_low), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, reward_high), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, strays), 1, 1, 1, INT32_FIELD, 14},
+    {offsetof(state, last_reward), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, swing), 1, 1, 1, REAL_FIELD, 15},
+    {offsetof(state, least_swing), 1, 1, 1, REAL_FIELD, 15},
+    {offsetof(state, error_per_swing), 1, 1, 1, REAL_FIELD, 16},
+    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 17},
+    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 18},
+    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 12},
+    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 19},
+    {offsetof(state, attention_reach), 1, 1, 1, REAL_FIELD, 20},
+    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 19},
+    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 19},
+    {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 11},
+    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 19},
+    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 19},
+    {offsetof(state, trace_scale), 1, 1, 1, REAL_FIELD, 21},
+    {offsetof(state, last_step), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 19},
+    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 19},
+    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 22},
     {offsetof(state, gradient_power), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, slow_norm), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, imitating), 1, 1, 1, BOOL_FIELD, 0},
@@ -1555,11 +1792,17 @@ static const int64_t limits[][2] = {
     {INT64_MIN, INT64_MAX},
     {0, 0x4000000000000000},
     {0, 0x7f7fffff},
+    {0, 0x3f800000},
+    {0, 16384},
+    {0, 0x40000000},
     {0, 3},
     {0, 2},
     {1, 0x7f7fffff},
     {-0x5368d4a5, 0x5368d4a5},
-    {-0x58635fa9, 0x58635fa9},
+    {-0x5a0e1bca, 0x5a0e1bca},
+    {0, 128},
+    {0, 0x551184e7},
+    {0, 0x7149f2ca},
     {0, 256},
     {0x358637bd, 0x58635fa9},
     {-0x749dc5ae, 0x749dc5ae},
@@ -1571,17 +1814,18 @@ static const int64_t limits[][2] = {
 /* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
 static const uint8_t orders[] = {
     1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
-    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 0, 1, 43, 42, 9, 10, 8, 13, 14, 15, 16, 17, 11, 12,
-    19, 20, 21, 22, 26, 27, 28, 29, 34, 37, 35, 44, 23, 24, 25, 38, 39, 40, 41, 2, 3, 4, 5, 18, 31, 32, 33, 45, 6, 46,
-    7, 0
+    32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60,
+    61, 62, 63, 64, 0, 1, 60, 59, 9, 10, 8, 18, 19, 20, 21, 22, 11, 12, 24, 25, 26, 27, 42, 43, 44, 45, 50, 54, 51, 61,
+    28, 29, 30, 55, 56, 57, 58, 2, 3, 4, 5, 23, 47, 48, 49, 62, 6, 63, 7, 0
 };
 
 /* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
 static const struct form {
     uint32_t mark, state_bytes, order;
 } forms[] = {
-    {0x01d13241, 24704, 0},
-    {0xa9ff12d6, 24688, 48},
+    {0xa27c4eb0, 24888, 0},
+    {0x595389be, 24688, 65},
+    {0xa9ff12d6, 24688, 65},
 };
 
 #define PIECE 64
@@ -1723,6 +1967,7 @@ static int read_state(state *s, agent_reader reader, void *context) {
 /* All zeros, but for what an earlier release's dump would leave unset. */
 static void blank(state *s) {
     memset(s, 0, sizeof *s);
+    s->swing = 1.0f;
     s->attention_reach = 1e+29f;
     s->trace_scale = 1.0f;
 }
@@ -1768,7 +2013,7 @@ int agent_restore(state *s, const void *bytes, size_t size) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 31112
-#error "This controller needs over 31112 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 31240
+#error "This controller needs over 31240 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

@@ -32,7 +32,7 @@ extern "C" {
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
-#define AGENT_DUMP_BYTES 26335
+#define AGENT_DUMP_BYTES 26536
 
 typedef float agent_real;
 
@@ -70,6 +70,8 @@ typedef struct agent_agent {
     uint64_t rng;
     int64_t steps;
     int64_t glitches;
+    int64_t rebased_at;
+    int64_t ranged;
     int64_t hold;
     agent_real mask[3];
     agent_real result;
@@ -79,6 +81,10 @@ typedef struct agent_agent {
     agent_real action_reading[4];
     agent_real strikes[5];
     agent_real suspect[5];
+    agent_real motion[4];
+    agent_real stride[4];
+    int32_t repeats[4];
+    agent_real recurrence[4];
     int32_t readings_seen;
     agent_real low[4];
     agent_real high[4];
@@ -92,6 +98,14 @@ typedef struct agent_agent {
     agent_real mean_reward;
     agent_real mean_stop;
     agent_real baseline;
+    agent_real best_reward;
+    agent_real reward_low;
+    agent_real reward_high;
+    int32_t strays;
+    agent_real last_reward;
+    agent_real swing;
+    agent_real least_swing;
+    agent_real error_per_swing;
     int32_t n;
     agent_real radius;
     agent_real nearest;
@@ -104,6 +118,7 @@ typedef struct agent_agent {
     int32_t first_center[3];
     agent_real extent[4];
     agent_real trace_scale;
+    agent_real last_step;
     agent_real q[3];
     agent_real relevance[4];
     agent_real gradient_power;
@@ -117,6 +132,8 @@ typedef struct agent_agent {
     bool learning;
     bool wild;
     bool chained;
+    bool straying[5];
+    bool episodic;
     bool imitating;
     bool exploring;
     bool carrying;
