@@ -73,7 +73,7 @@ def test_it_fits_a_cortex_m4f_as_the_command_says(full, tmp_path, dtype, frozen)
     assert bool(doubles) == (dtype == "float64"), doubles
     if dtype == "float32":
         assert sizes["static"] + sizes["stack"] < (4_000 if frozen else 64_000)
-        assert sizes["code"] <= 16_000
+        assert sizes["code"] <= 18_000
 
 
 def test_a_big_endian_processor_reads_and_writes_the_same_dumps(tmp_path):

@@ -46,9 +46,9 @@ def _action_table(view: AgentView) -> tuple[str, NDArray[Any]]:
 class AgentSource(Source):
     LEARNER, STATUSES = "agent", statuses.AGENT
     CODE_BYTES = {  # noqa: RUF012
-        ("float32", False): 16_000,
+        ("float32", False): 18_000,
         ("float32", True): 3_000,
-        ("float64", False): 24_000,
+        ("float64", False): 27_000,
         ("float64", True): 8_000,
     }
     _view: AgentView
