@@ -54,8 +54,7 @@ def _report(log: Log, result: Fit) -> Iterator[str]:
     if result.doubts:
         yield "\nnot trusted: this log is too thin or too quiet, so the regulator will start with care."
         yield from (f"  {doubt}" for doubt in result.doubts)
-        if result.regulator is not result.model:
-            yield "The model above could mislead it, and is not kept."
+        yield "The model above could mislead it, and is not kept."
     else:
         yield "\ntrusted: the regulator will take over at once, with no probing."
     yield f"Step it every {log.period:.4g} s." if log.period else "Step it at the pace of the log's rows."

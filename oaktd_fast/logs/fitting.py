@@ -44,7 +44,7 @@ class Check(NamedTuple):
 
 class Fit(NamedTuple):
     regulator: Any
-    model: Any  # the regulator that was fitted; the one above is new if this could mislead
+    model: Any  # the regulator that was fitted; if there are doubts, the one above is a new one
     check: Check | None  # if the log was long enough
     doubts: list[str]  # the regulator is trusted if there are none
 
@@ -208,8 +208,7 @@ def fit(blank: Any, log: Log, before: Any = None) -> Fit:
             if marks.misfit > (1 if rich else _CLEARLY) * rival.misfit:
                 model, marks = pupil, rival
 
-    if doubts := _doubts_of_actuators(log.names["applied"], moves, matter, processes):
+    doubts = _doubts_of_actuators(log.names["applied"], moves, matter, processes)
+    if doubts := doubts or _doubts_of_predictions(log, marks.fit, exam.response):
         return Fit(blank, model, marks.held_out, doubts)
-    doubts = _doubts_of_predictions(log, marks.fit, exam.response)
-    _learn(model, [stretches[-1].part(-1)], trust=not doubts)
-    return Fit(model if marks.fit.min() > LEAST_FIT / 2 else blank, model, marks.held_out, doubts)
+    return Fit(_learn(model, [stretches[-1].part(-1)], trust=True), model, marks.held_out, [])
