@@ -73,9 +73,10 @@ def learn(s: State) -> None:
     learn_whole(s)
     learn_relevance(s)
     learn_gains(s)
-    learn_centres(s)
+    reviewing = s.steps < YOUTH or s.steps & 7 == 1
+    learn_centres(s, reviewing or (s.finished != 0 and s.drafting >= 0))
     watch_for_change(s)
-    if s.steps < YOUTH or s.steps & 7 == 1:
+    if reviewing:
         weigh_evidence(s)
 
 
@@ -113,6 +114,14 @@ def observe(s: State) -> bool:
 
 
 @kernel
+def backups_due(s: State) -> int:
+    """Many while the model changes quickly, and few while an actuator's limit makes the tick a long one."""
+    if s.n == 1:
+        return 12 if s.steps < 4 * YOUTH else 4
+    return 1 if s.pressed else 4
+
+
+@kernel
 def regulate(s: State, request: int) -> int:
     """One tick, whose arguments have passed `check`. It leaves `output`."""
     guided, first = request & R.BASELINE != 0, not s.started
@@ -131,11 +140,10 @@ def regulate(s: State, request: int) -> int:
     for j in range(s.actuators if first and not request & R.APPLIED else 0):
         if s.rate[j] < s.high[j] - s.low[j]:  # which counts from `start`
             s.had[j] = s.output[j]
-    if s.learning and not novel:
-        improve(s, 12 if s.steps < 4 * YOUTH and s.n == 1 else 4)
     aim(s)
     supervise(s, guided)
     next_probe(s, guided)
+    s.pressed = 0
     if s.blind > COAST and (s.in_charge or not guided):
         for j in range(s.actuators):
             put_out(s, j, s.had[j])
@@ -144,6 +152,8 @@ def regulate(s: State, request: int) -> int:
         steer(s)
     else:
         follow(s, guided)
+    if s.learning and not novel:
+        improve(s, backups_due(s))
     return 0
 
 

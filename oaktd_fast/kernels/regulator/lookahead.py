@@ -29,6 +29,7 @@ PART = Part(
     give=scratch("wide", "moves"),  # how far a bound's multiplier moves the plan there
     least=scratch("wide", "moves"),
     most=scratch("wide", "moves"),
+    pressed=scratch("flag"),  # whether the plan passed a bound
     proposal=scratch("wide", "actuators"),  # a level
 )
 
@@ -147,13 +148,13 @@ def respect_bounds(s: State) -> None:
 def look_ahead(s: State) -> None:
     """Leave the best level of each actuator in `proposal`."""
     foresee(s)
-    passes = find_bounds(s)
-    if passes:
+    s.pressed = find_bounds(s)
+    if s.pressed:
         respect_bounds(s)
     else:
         fill(s.pressure, 0.0, s.moves)
     for j in range(s.actuators):
-        move = departed(s, 0, j) if passes else s.path[j]
+        move = departed(s, 0, j) if s.pressed else s.path[j]
         if s.pressure[j] != 0.0:
             move = s.least[j] if s.pressure[j] > 0.0 else s.most[j]
         s.proposal[j] = uncurve(s, j, curve(s, j, s.level[j]) + minimum(s.most[j], maximum(s.least[j], move)))

@@ -216,11 +216,11 @@ def learn_centre(s: State, c: int) -> None:
 
 
 @kernel
-def learn_centres(s: State) -> None:
-    """Only the two nearest learn, which bounds the work."""
+def learn_centres(s: State, busy: bool) -> None:
+    """Only the two nearest learn, and in a busy tick only one, which bounds the work."""
     if s.n > 1:
         learn_centre(s, s.nearest)
-        if s.attention[s.second] > LEAST_SHARE:
+        if s.attention[s.second] > LEAST_SHARE and not busy:
             learn_centre(s, s.second)
 
 
