@@ -149,7 +149,7 @@ def regulate(s: State, request: int) -> int:
             put_out(s, j, s.had[j])
     elif s.in_charge:
         look_ahead(s)
-        steer(s)
+        steer(s, guided)
     else:
         follow(s, guided)
     if s.learning and not novel:

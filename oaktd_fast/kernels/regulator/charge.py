@@ -134,12 +134,17 @@ def supervise(s: State, guided: bool) -> None:
 
 
 @kernel
-def steer(s: State) -> None:
-    """Put out the proposal. Moves are small at first, and while the evidence is thin."""
+def steer(s: State, guided: bool) -> None:
+    """Put out the proposal. Moves are small at first, and while the evidence is thin.
+
+    They may always go as far as the baseline would, since an unstable plant cannot wait.
+    """
     s.stride = minimum(1.3 * s.stride, 1.0)
     stride = s.stride if s.proven else minimum(s.stride, 0.005 * (s.proof + 1.0))
     for j in range(s.actuators):
-        move = minimum(stride, maximum(-stride, s.proposal[j] - s.level[j])) + s.probe_move[j]
+        theirs = share(s, j, s.baseline[j]) - s.level[j] if guided and s.tenure > 0 else 0.0
+        move = bounded(s.proposal[j] - s.level[j], minimum(-stride, theirs), maximum(stride, theirs))
+        move = (move if s.proposal[j] == s.proposal[j] else 0.0) + s.probe_move[j]
         put_out(s, j, s.had[j] + move * (s.high[j] - s.low[j]))
 
 
