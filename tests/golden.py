@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from oaktd_fast import Agent
+from oaktd_fast import Agent, Regulator
 from oaktd_fast.export import export_c
 
 FOLDER = Path(__file__).parent / "data" / "golden"
@@ -12,9 +12,9 @@ FOLDER = Path(__file__).parent / "data" / "golden"
 def generated():
     """The text of each golden file, by its name. The learners are new, so no machine's rounding shows."""
     files = {}
-    for prefix, learner, frozen in [("agent", Agent(4, 3, seed=0), False), ("frozen", Agent(4, 3, seed=0), True)]:
+    for prefix, learner in {"agent": Agent(4, 3), "frozen": Agent(4, 3), "regulator": Regulator(0, 100, 60)}.items():
         with tempfile.TemporaryDirectory() as folder:
-            export_c(learner, folder, prefix=prefix, frozen=frozen)
+            export_c(learner, folder, prefix=prefix, frozen=prefix == "frozen")
             files |= {name: (Path(folder) / name).read_text() for name in (f"{prefix}.h", f"{prefix}.c")}
     return files
 

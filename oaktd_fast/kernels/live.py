@@ -35,6 +35,16 @@ def list_saved(s: State) -> None:
 
 
 @kernel
+def list_centers(s: State, slot: int, row: Row, cut: float) -> None:
+    """List the blocks of centres in which `row` is anywhere above `cut`."""
+    live, count = s.live[slot], s.first_center[slot]
+    for i in range(0, s.n, NARROW):
+        live[count] = s.fixed + i
+        count += any_above(load_narrow(row, i), cut)
+    s.live_count[slot] = count
+
+
+@kernel
 def list_live(s: State, slot: int, cut: float) -> None:
     """Clear the centres' features. List each block that has a fixed feature, or a score above `cut`."""
     live, phi, count = s.live[slot], s.phi[slot], 0
@@ -46,10 +56,7 @@ def list_live(s: State, slot: int, cut: float) -> None:
         live[count] = i
         count += any_above(magnitude(load_narrow(phi, i)), 0.0)
     s.first_center[slot] = count
-    for i in range(0, s.n, NARROW):
-        live[count] = s.fixed + i
-        count += any_above(load_narrow(s.scores, i), cut)
-    s.live_count[slot] = count
+    list_centers(s, slot, s.scores, cut)
 
 
 @kernel

@@ -3,6 +3,8 @@
 The order aimed at is a k-d tree's: every run of 16, 32, 64... centres is halved along one sensor.
 """
 
+from oaktd_fast.kernels.live import list_centers
+from oaktd_fast.kernels.rows import swap
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import Part, scratch
 
@@ -33,13 +35,13 @@ def axis_at(s: State, depth: int) -> int:
 
 
 @kernel
-def sort_centers(s: State, slot: int) -> bool:
+def sort_centers(s: State, slot: int) -> None:
     """Now and then take the next run, and swap the two centres that lie furthest in each other's half.
 
-    Return whether that has changed the features in `slot`.
+    The features in `slot` follow them.
     """
     if s.steps % SORT_PERIOD or s.n <= LEAF:
-        return False
+        return
     levels = 1
     while LEAF << levels < s.n:
         levels += 1
@@ -49,7 +51,7 @@ def sort_centers(s: State, slot: int) -> bool:
     start = (turn // levels & ((1 << depth) - 1)) * 2 * half
     row, left, right = s.centers[axis_at(s, depth)], start, start + half
     if right >= s.n:
-        return False
+        return
     for i in range(start, start + half):
         if row[i] > row[left]:
             left = i
@@ -57,6 +59,8 @@ def sort_centers(s: State, slot: int) -> bool:
         if row[i] < row[right]:
             right = i
     if row[left] <= row[right]:
-        return False
+        return
     swapped(s, left, right)
-    return s.attention[slot][left] + s.attention[slot][right] > 0.0
+    swap(s.phi[slot], s.fixed + left, s.fixed + right)
+    swap(s.attention[slot], left, right)
+    list_centers(s, slot, s.attention[slot], 0.0)

@@ -97,6 +97,7 @@ def _pipeline(library: type) -> type:
 def remembering_types() -> Iterator[None]:
     """Numba searches all of its templates again for each `+` that it meets. Meanwhile, it searches once."""
     found: dict[Any, Any] = {}
+    functions: Any = BaseFunction
 
     def remembered(function: Any, context: Any, given: Any, named: Any) -> Any:
         if (key := (function, tuple(given), tuple(dict(named).items()))) not in found:
@@ -104,11 +105,11 @@ def remembering_types() -> Iterator[None]:
         return found[key]
 
     with global_compiler_lock:  # so that no other thread compiles under the change
-        search, BaseFunction.get_call_type = BaseFunction.get_call_type, remembered
+        search, functions.get_call_type = functions.get_call_type, remembered
         try:
             yield
         finally:
-            BaseFunction.get_call_type = search
+            functions.get_call_type = search
 
 
 KERNEL_PIPELINE, ENTRY_PIPELINE = _pipeline(_LinkOnly), _pipeline(_WholeProgram)

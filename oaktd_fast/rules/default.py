@@ -62,7 +62,7 @@ def encode(s: State, slot: int) -> None:
 
 @provided
 def offer(s: State, slot: int) -> Any:
-    """Offer the encoded position in `slot` to the dictionary. Return whether its features must be found anew."""
+    """Offer the encoded position in `slot` to the dictionary. Return whether it became a centre."""
 
 
 @PART.on(encode)
@@ -75,7 +75,10 @@ def encode_position(s: State, slot: int) -> None:
 @PART.on(offer)
 @kernel
 def offer_position(s: State, slot: int) -> bool:
-    return admit(s, slot, s.n) if is_novel(s) else sort_centers(s, slot)
+    if is_novel(s):
+        return admit(s, slot, s.n)
+    sort_centers(s, slot)
+    return False
 
 
 @kernel

@@ -225,11 +225,10 @@ class DefaultRule(Learner):
 
     def sort(self, state):
         if self.steps % 16 == 0 and (pair := order.misplaced_pair(self.centers, self.relevance, self.steps // 16)):
-            for rows in (self.centers.T, *(getattr(self, name) for name in self.PER_CENTER)):
+            learnt = (getattr(self, name) for name in self.PER_CENTER)
+            for rows in (self.centers.T, *learnt, state.phi, state.local, state.a, state.k):
                 own = rows[..., -len(self.centers) :]
                 own[..., pair] = own[..., pair[::-1]]
-            if state.a[pair].any():
-                self.encode(state)
 
     def measure_spacing(self, j):
         self.spacing[j] = dictionary.spacing2(j, self.centers, self.relevance)

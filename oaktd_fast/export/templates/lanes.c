@@ -31,7 +31,7 @@ static inline int first_lane(void) {
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
 
-/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+/* For an inner loop of few turns, or of one statement. Written out, it spends less on counting. */
 #if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLLED _Pragma("GCC unroll 8")
 #else

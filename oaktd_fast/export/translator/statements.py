@@ -209,7 +209,10 @@ class Body(Calls):
         first, comments, i = len(self._effects), self._comments.again(), counter.name
         advance = {"1": f"{i}++", "-1": f"{i}--"}.get(step.code, f"{i} += {step.code}")
 
-        is_short = depth > 1 and isinstance(node.body[-1], flow.Lanes) and (stop.value or _SHORT + 1) <= _SHORT
+        last = node.body[-1]
+        has_few_turns = (stop.value or _SHORT + 1) <= _SHORT
+        is_tight = step.code == "LANES" and len(node.body) == 1 == len(getattr(last, "body", ()))
+        is_short = depth > 1 and isinstance(last, flow.Lanes) and (has_few_turns or is_tight)
 
         def loop(more: str, limit: str) -> list[str]:
             head = f"for ({self.types[name]} {i} = {start.code}{more}; {i} {'<' if rising else '>'} {limit}; {advance})"

@@ -41,7 +41,7 @@ static inline int first_lane(void) {
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
 
-/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+/* For an inner loop of few turns, or of one statement. Written out, it spends less on counting. */
 #if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLLED _Pragma("GCC unroll 8")
 #else
@@ -277,6 +277,19 @@ static void additive_features(state *s, int32_t slot) {
 
 /* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
+/* List the blocks of centres in which `row` is anywhere above `cut`. */
+static void list_centers(state *s, int32_t slot, const real *row, real cut) {
+    uint16_t *live = s->live[slot];
+    int32_t count = s->first_center[slot];
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        live[count] = FIXED + i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = row[i + l];
+        count += any_above(lanes, cut);
+    }
+    s->live_count[slot] = count;
+}
+
 /* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
     uint16_t *live = s->live[slot];
@@ -295,13 +308,7 @@ static void list_live(state *s, int32_t slot, real cut) {
         count += any_above(lanes, 0.0f);
     }
     s->first_center[slot] = count;
-    for (int32_t i = 0; i < s->n; i += LANES) {
-        live[count] = FIXED + i;
-        real lanes_[LANES];
-        EACH_LANE(l) lanes_[l] = s->scores[i + l];
-        count += any_above(lanes_, cut);
-    }
-    s->live_count[slot] = count;
+    list_centers(s, slot, s->scores, cut);
 }
 
 /* weights . phi, over the listed blocks from `first` on. */
@@ -536,7 +543,7 @@ static void follow_traces(state *s, real step) {
     for (int32_t head = 0; head < HEADS; head++) {
         real *theta = s->theta[head];
         const real *trace = s->trace[head];
-        for (int32_t i = 0; i < FIXED + s->n; i += LANES)
+        UNROLLED for (int32_t i = 0; i < FIXED + s->n; i += LANES)
             EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
     }
 }
@@ -944,9 +951,9 @@ static void swapped(state *s, int32_t i, int32_t j) {
 
 /* Now and then take the next run, and swap the two centres that lie furthest in each other's half.
  *
- * Return whether that has changed the features in `slot`. */
-static bool sort_centers(state *s, int32_t slot) {
-    if (s->steps % SORT_PERIOD != 0 || s->n <= LEAF) return false;
+ * The features in `slot` follow them. */
+static void sort_centers(state *s, int32_t slot) {
+    if (s->steps % SORT_PERIOD != 0 || s->n <= LEAF) return;
     int32_t levels = 1;
     while ((int32_t)LEAF << levels < s->n) levels += 1;
     const int64_t turn = (s->steps / SORT_PERIOD) & 16777215;
@@ -956,16 +963,18 @@ static bool sort_centers(state *s, int32_t slot) {
     const real *row = s->centers[axis_at(s, (int32_t)depth)];
     int64_t left = start;
     int64_t right = start + half;
-    if (right >= s->n) return false;
+    if (right >= s->n) return;
     for (int64_t i = start; i < start + half; i++) {
         if (row[i] > row[left]) left = i;
     }
     for (int64_t i = start + half; i < lesser_long(start + 2 * half, s->n); i++) {
         if (row[i] < row[right]) right = i;
     }
-    if (row[left] <= row[right]) return false;
+    if (row[left] <= row[right]) return;
     swapped(s, (int32_t)left, (int32_t)right);
-    return s->attention[slot][left] + s->attention[slot][right] > 0.0f;
+    swap(s->phi[slot], (int32_t)(FIXED + left), (int32_t)(FIXED + right));
+    swap(s->attention[slot], (int32_t)left, (int32_t)right);
+    list_centers(s, slot, s->attention[slot], 0.0f);
 }
 
 /* ---- rng: random numbers from SplitMix64, whose whole state is one word of the learner ---- */
@@ -1411,7 +1420,9 @@ static void learn(state *s, const real *reading, int32_t action, real reward, bo
 }
 
 static bool offer_position(state *s, int32_t slot) {
-    return is_novel(s) ? admit(s, slot, s->n) : sort_centers(s, slot);
+    if (is_novel(s)) return admit(s, slot, s->n);
+    sort_centers(s, slot);
+    return false;
 }
 
 /* The greedy action by the averaged weights, with each action's value left in `q`. It learns nothing. */

@@ -41,7 +41,7 @@ static inline int first_lane(void) {
 #endif
 #define EACH_LANE(l) EACH_OF(l, LANES)
 
-/* For a short loop within a long one. Written out, it keeps its few numbers in registers. */
+/* For an inner loop of few turns, or of one statement. Written out, it spends less on counting. */
 #if defined(__GNUC__) && (defined(__clang__) || __GNUC__ >= 8) && !defined(__OPTIMIZE_SIZE__)
 #define UNROLLED _Pragma("GCC unroll 8")
 #else
@@ -198,6 +198,19 @@ static void additive_features(state *s, int32_t slot) {
 
 /* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
+/* List the blocks of centres in which `row` is anywhere above `cut`. */
+static void list_centers(state *s, int32_t slot, const real *row, real cut) {
+    uint16_t *live = s->live[slot];
+    int32_t count = s->first_center[slot];
+    for (int32_t i = 0; i < s->n; i += LANES) {
+        live[count] = FIXED + i;
+        real lanes[LANES];
+        EACH_LANE(l) lanes[l] = row[i + l];
+        count += any_above(lanes, cut);
+    }
+    s->live_count[slot] = count;
+}
+
 /* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
     uint16_t *live = s->live[slot];
@@ -211,13 +224,7 @@ static void list_live(state *s, int32_t slot, real cut) {
         count += any_above(lanes, 0.0f);
     }
     s->first_center[slot] = count;
-    for (int32_t i = 0; i < s->n; i += LANES) {
-        live[count] = FIXED + i;
-        real lanes_[LANES];
-        EACH_LANE(l) lanes_[l] = s->scores[i + l];
-        count += any_above(lanes_, cut);
-    }
-    s->live_count[slot] = count;
+    list_centers(s, slot, s->scores, cut);
 }
 
 /* weights . phi, over the listed blocks from `first` on. */
