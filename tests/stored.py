@@ -119,3 +119,48 @@ def going_on(load, space):
             control(learner, cart, WINDOW)
             record["misses"].append(miss(learner, space))
     return record
+
+
+class Tanks:
+    """Coupled tanks, a level and a valve from 0 to 100 for each, with a metered inflow if `metered`."""
+
+    def __init__(self, count, metered, seed):
+        self.random, self.metered, self.tick = random.Random(seed).random, metered, 0
+        self.level, self.flow = np.full(count, 30.0), np.full(count, 30.0)
+
+    def readings(self):
+        """The arguments of a regulator's step."""
+        self.inflow = 2.0 * (self.tick // 70 % 2)
+        setpoint = 30.0 + 10 * ((self.tick // 50 + np.arange(len(self.level))) % 3)
+        measured = self.level + [0.1 * (self.random() - 0.5) for _ in self.level]
+        return measured, setpoint, [self.inflow] if self.metered else None
+
+    def step(self, valves):
+        self.flow += (valves - self.flow) / 3
+        self.level += (0.8 * self.flow + 0.2 * self.flow[::-1] + self.inflow - self.level) / 10
+        self.tick += 1
+
+
+def regulate(step, tanks, ticks):
+    """Run `step(measured, setpoint, sensors)` in closed loop. Return its outputs, and each tick's squared error."""
+    outputs, errors = [], []
+    for _ in range(ticks):
+        readings = tanks.readings()
+        outputs.append(np.ravel(step(*readings)).tolist())
+        tanks.step(np.array(outputs[-1]))
+        errors.append(float(np.sum((tanks.level - readings[1]) ** 2)))
+    return outputs, errors
+
+
+def conduct(load, plant):
+    """What the regulator that `load()` gives puts out with learning off, and its errors as it goes on learning."""
+    held, learning = load(), load()
+    held.learning = False
+    held.reset()
+    learning.reset()
+    errors = regulate(learning.step, Tanks(*plant, 3), WINDOWS * WINDOW)[1]
+    return {
+        "steps": held.steps,
+        "outputs": regulate(held.step, Tanks(*plant, 2), 80)[0],
+        "errors": np.reshape(errors, (WINDOWS, WINDOW)).mean(axis=1).tolist(),
+    }

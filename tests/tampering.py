@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oaktd_fast import Agent, Config, ValueAgent
+from oaktd_fast import Agent, Config, Regulator, ValueAgent
 from oaktd_fast.core.view import AgentView, View
 
 READINGS = np.random.default_rng(0).normal(size=(300, 8))
@@ -11,8 +11,9 @@ LEARNERS = {
     "float64": lambda: Agent(3, 3, Config(capacity=16, dtype="float64", memory=8)),
     "paper": lambda: Agent(3, 3, Config.paper(capacity=16, dictionary="ald")),
     "value": lambda: ValueAgent(3, Config(capacity=16, features="kernel", update="tdc", dictionary="ald")),
+    "regulator": lambda: Regulator(0, 1, 1, sensors=1),
 }
-EXPORTED = ("default", "float64")
+EXPORTED = ("default", "float64", "regulator")
 
 
 def observation(description, numbers):
@@ -23,8 +24,21 @@ def observation(description, numbers):
     return np.resize(numbers, description["shape"]) if "shape" in description else np.array(description["start"])
 
 
+def regulate(regulator, readings):
+    """In closed loop with a lag."""
+    plan, level, said = View(regulator).plan, 0.5, []
+    for tick, row in enumerate(readings):
+        measured, setpoint = np.full(plan.measurements, level + 0.001 * row[0]), 0.4 + 0.2 * (tick // 40 % 2)
+        sensors, baseline = row[: plan.sensors] if plan.sensors else None, plan.low if tick % 8 == 7 else None
+        said.append(regulator.step(measured, 0 * measured + setpoint, sensors, baseline=baseline))
+        level += (np.ravel((said[-1] - plan.low) / (plan.high - plan.low))[0] - level) / 5
+    return said
+
+
 def exercise(learner, readings):
     """Use a learner for a while. Return every number that it gave."""
+    if isinstance(learner, Regulator):
+        return regulate(learner, readings)
     view = AgentView(learner)
     states = [observation(view.header["observation_space"], row) for row in readings]
     said = [learner.value(obs) for obs in states[:2]]

@@ -178,7 +178,7 @@ def test_a_header_that_does_not_fit_is_refused(path, header):
 def test_each_array_is_checked(agent, path):
     intact = path.read_bytes()
     for name, view in agent._buffer.saved().items():
-        wrong = [None, view[..., None], view.astype(np.int16)]
+        wrong = [None, view[..., None], np.zeros_like(view, np.int16)]
         if view.dtype.kind == "f" and view.size:
             wrong.append(np.full_like(view, np.nan))
         header, arrays = checkpoint.decode(io.BytesIO(intact), "file")

@@ -25,7 +25,8 @@ def test_no_value_of_any_field_gives_numbers_that_are_not_finite(kind):
             loaded += 1
             if not stays_sound(learner):
                 harmful.append(f"{name}={value:g}")
-    assert harmful == [] and loaded > 50
+    assert not harmful, ", ".join(harmful)
+    assert loaded > 50
 
 
 @pytest.mark.parametrize(

@@ -16,15 +16,17 @@ import oaktd_fast
 from oaktd_fast import Agent, Config
 from oaktd_fast.config import settings_of
 from oaktd_fast.export import load_dump
-from oaktd_fast.storage import migrations, version1
+from oaktd_fast.rules import default, general, regulation
+from oaktd_fast.storage import migrations, version1, version2
 
 DATA = ROOT / "tests" / "data"
-EXPECTED = {
+RECORDED = {
     f"{folder.name}/{name}": case
     for folder in sorted(DATA.glob("release-*"))
     for name, case in json.loads((folder / "expected.json").read_text()).items()
-    if "space" in case
 }
+EXPECTED = {name: case for name, case in RECORDED.items() if "space" in case}
+REGULATORS = {name: case for name, case in RECORDED.items() if "plant" in case}
 DUMPS = [name for name in EXPECTED if name.endswith(".dump")]
 PICKLES = [f"{path.parent.name}/{path.name}" for path in sorted(DATA.glob("release-*/*.pickle"))]
 
@@ -32,7 +34,7 @@ PICKLES = [f"{path.parent.name}/{path.name}" for path in sorted(DATA.glob("relea
 def load(name):
     if name.endswith(".dump"):
         return load_dump(DATA / name)
-    return getattr(oaktd_fast, EXPECTED[name]["learner"]).load(DATA / name)
+    return getattr(oaktd_fast, RECORDED[name]["learner"]).load(DATA / name)
 
 
 def contents(path):
@@ -48,20 +50,20 @@ def assert_holds(learner, path, tmp_path, middle=np.float64):
     """
     learner.save(tmp_path / "again.npz")
     (old_header, old), (new_header, new) = contents(path), contents(tmp_path / "again.npz")
-    if "middle" in old:
+    if "middle" in old and old_header["version"] == 1:
         old["middle"] = old["middle"].astype(middle)
-    for key in ("agent", "observation_space", "action_space"):
+    for key in set(old_header) - {"version", "config"}:
         assert new_header[key] == old_header[key]
-    for name in set(old_header["config"]) - migrations.RETIRED_SETTINGS:
+    for name in set(old_header.get("config", ())) - migrations.RETIRED_SETTINGS:
         assert getattr(learner.config, name) == old_header["config"][name], name
-    default = old_header["agent"] == "Agent" and old_header["config"]["rule"] == "adaptive"
+    whole = old_header["version"] > 1 or (old_header["agent"], old_header["config"]["rule"]) == ("Agent", "adaptive")
     for name in set(old) - migrations.RETIRED_ARRAYS:
         if name in new:
             assert np.array_equal(new[name], old[name]), name
         elif name in version1.OTHER_METHODS:
             assert not old[name].any(), name
         else:
-            assert not default, f"{name} is lost; if no rule has it any more, list it in RETIRED_ARRAYS"
+            assert not whole, f"{name} is lost; if no rule has it any more, list it in RETIRED_ARRAYS"
 
 
 def assert_says(learner, case):
@@ -98,7 +100,8 @@ def test_it_goes_on_learning_with_no_dip(name):
 @pytest.mark.parametrize("name", PICKLES)
 def test_a_pickle_opens_whole(name, tmp_path):
     learner, twin = pickle.loads((DATA / name).read_bytes()), name.replace(".pickle", ".npz")
-    assert_says(learner, EXPECTED[twin])
+    if twin in EXPECTED:
+        assert_says(learner, EXPECTED[twin])
     assert_holds(learner, DATA / twin, tmp_path)
 
 
@@ -113,6 +116,38 @@ def test_firmware_exported_again_restores_its_devices_dump(name, tmp_path):
     np.testing.assert_allclose(values, case["q_values"], rtol=1e-4, atol=1e-4)
     assert_holds(load_dump(device.dump()), DATA / f"{name}.npz", tmp_path, device.real)
     assert_goes_on(lambda: load_dump(device.dump()), case)
+
+
+@pytest.mark.parametrize("name", REGULATORS)
+def test_a_regulator_opens_whole_puts_out_the_same_and_goes_on_with_no_dip(name, tmp_path):
+    case, is_dump = REGULATORS[name], name.endswith(".dump")
+    assert_holds(load(name), DATA / (name + ".npz" * is_dump), tmp_path)
+    got = stored.conduct(functools.partial(load, name), case["plant"])
+    assert got["steps"] == case["steps"]
+    np.testing.assert_allclose(got["outputs"], case["outputs"], atol=0.1)  # of a range of 100
+    assert np.all(np.array(got["errors"]) < 1.05 * np.array(case["errors"]))
+    if is_dump:
+        device = Device(load(name.replace(".dump", ".npz")), tmp_path, "-O0")
+        assert device.restore((DATA / name).read_bytes()) == 0
+        assert_holds(load_dump(device.dump()), DATA / f"{name}.npz", tmp_path)
+
+
+@pytest.mark.parametrize("rule", [default.RULE, general.RULE, regulation.RULE], ids=lambda rule: rule.name)
+def test_what_is_stored_today_is_the_frozen_schema(rule):
+    """Any other field, shape or setting needs a new version, with a schema, a migration and samples."""
+    kinds = {"wide": "wide", "real": "real", "short": "real"}
+    live = {name: field for name, field in rule.fields.items() if field.saved}
+    shapes = {name: (field.kept, *field.shape[1:]) if field.kept else field.shape for name, field in live.items()}
+    assert migrations.VERSION == 2
+    assert {name: (kinds.get(live[name].kind, "int"), shapes[name]) for name in live} == version2.ARRAYS[rule.name]
+    for config in (Config(), Config.paper()):
+        assert set(settings_of(config)) == set(version2.SETTINGS[config.rule])
+
+
+def test_the_manual_defines_every_stored_name():
+    manual = (ROOT / "docs" / "checkpoints.md").read_text(encoding="utf-8")
+    names = set(version1.CHECKPOINT).union(*version2.ARRAYS.values())
+    assert not [name for name in sorted(names) if f"`{name}`" not in manual]
 
 
 @pytest.mark.parametrize("pair", [("theta", "theta_mean"), ("mean_reward", "mean_stop"), ("strikes", "suspect")])
@@ -172,9 +207,14 @@ def test_every_setting_is_in_version_1_or_says_what_an_old_file_gets(config):
     dataclasses.replace(config, **migrations.NEW_SETTINGS[config.rule])
 
 
-def test_released_samples_are_never_written_again():
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [(["checkpoints-v1", "dumps-v1", "release-1"], "53621627b5783438"), (["release-2"], "7927ebad6c54f1da")],
+    ids=["1", "2"],
+)
+def test_released_samples_are_never_written_again(folders, expected):
     digest = hashlib.sha256()
-    for folder in ("checkpoints-v1", "dumps-v1", "release-1"):
+    for folder in folders:
         for path in sorted((DATA / folder).iterdir()):
             digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    assert digest.hexdigest()[:16] == "53621627b5783438"
+    assert digest.hexdigest()[:16] == expected

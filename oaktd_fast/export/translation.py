@@ -32,7 +32,7 @@ def _declaration(member: Member) -> str:
 def _is_sparse(array: NDArray[Any], member: Member) -> bool:
     """Whether an array is clearly smaller as a bit for each element, and the numbers that are not 0."""
     packed = math.prod(member.shape) // 8 + np.count_nonzero(array) * array.itemsize
-    return member.is_real and not member.in_flash and packed + _PACKING_BYTES < array.nbytes
+    return member.is_real and not member.in_flash and bool(packed + _PACKING_BYTES < array.nbytes)
 
 
 def _polynomial(dtype: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from oaktd_fast.config import Config, settings_of
-from oaktd_fast.storage import version1
+from oaktd_fast.storage import version1, version2
 from oaktd_fast.storage.schema import Arrays, Entry, Header
 from oaktd_fast.storage.spaces import check_spaces
 
@@ -57,7 +57,11 @@ def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
 def upgrade(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     """A file's contents in today's terms. The header's `version` still says how it was written."""
     check_spaces(header)
-    return _from_version_1(header, arrays) if header["version"] == 1 else (header, arrays)
+    if header["version"] == 1:
+        return _from_version_1(header, arrays)
+    if "config" in header:  # so that a missing setting never takes a later release's default
+        _check_names(header["config"], version2.SETTINGS[header["config"]["rule"]], "settings")
+    return header, arrays
 
 
 def select(header: Mapping[str, Any], arrays: Arrays, wanted: Mapping[str, Entry], real: str) -> Arrays:

@@ -60,6 +60,12 @@ PART = Part(
 )
 
 
+@PART.check
+def check_factor(arrays: Any) -> None:
+    if not (arrays["term_factor"][:, 0] == 1).all():
+        raise ValueError("term_factor does not have a unit diagonal")
+
+
 @kernel
 def log_gain(s: State, j: int, point: Row) -> float:
     result = s.omega[j][0] + 0.0
