@@ -44,7 +44,8 @@ def test_it_matches_its_twin(memory, features):
             agent.end(obs, reward, step % 40 == 19), twin.end(obs, reward, step % 40 == 19)
         else:
             assert agent.step(obs, reward, mask) == twin.step(obs, reward, mask)
-        agent.rehearse(step % 5), twin.rehearse(step % 5)
+        updates = 60 if step == 1 else step % 5
+        agent.rehearse(updates), twin.rehearse(updates)
     np.testing.assert_allclose(agent.q_values(obs), twin.q_values(obs), rtol=1e-6)
 
 

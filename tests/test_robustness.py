@@ -39,6 +39,13 @@ def test_rewards_can_change_their_scale_and_offset(mass, scale, offset):
     assert hold_mass(copy.deepcopy(mass[0]), 40_000, 1, scale, offset) < 1.25 * mass[1]
 
 
+def test_a_new_offset_is_followed_though_a_range_widens_meanwhile(mass):
+    agent = copy.deepcopy(mass[0])
+    for step in range(200):
+        agent.step((0.9 + 0.002 * step, 1e-4 * step), -200 - step % 2)
+    assert agent.value((0.3, 0.0)) == pytest.approx(-2000, rel=0.01)
+
+
 def test_a_new_offset_empties_the_memory():
     agent = Agent(2, 3, Config(gamma=0.9, memory=5000))
     hold_mass(agent, 2000, 0)
@@ -106,3 +113,8 @@ def test_rehearsal_learns_from_fewer_steps():
 
     rehearsed, plain = (np.median([score(seed, rehearse) for seed in range(5)]) for rehearse in (20, 0))
     assert rehearsed > max(plain + 50, -300)
+
+
+def test_much_rehearsal_does_not_stop_exploring():
+    agent = Agent(2, 3, Config(memory=3000))
+    assert train(agent, gymnasium.make("MountainCar-v0"), 3000, 0, rehearse=80).lengths.min() < 200

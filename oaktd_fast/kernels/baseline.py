@@ -65,8 +65,8 @@ def stretch_to_strays(s: State) -> None:
 @PART.on(widened)
 @kernel
 def excuse_strays(s: State, k: int, factor: float, shift: float) -> None:
-    """New ground may have rewards of its own."""
-    if s.strays:
+    """Strays that began on new ground may be that ground's own rewards."""
+    if 0 < s.strays <= 2:
         stretch_to_strays(s)
 
 

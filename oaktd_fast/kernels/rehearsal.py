@@ -19,6 +19,7 @@ from oaktd_fast.machine.simd import NARROW, clip, load_narrow, minimum, store
 
 RUN = 8  # transitions
 CUT = 0.4  # of a return's error, after an action that is no longer the greedy one
+ENOUGH = 20.0  # updates a real step; more are each made smaller, or they would wear away the hope that drives exploring
 ADDITIVE_BOOST = 0.5  # the additive features get this much more of each step, since they carry furthest
 
 PART = Part(
@@ -68,8 +69,10 @@ def rehearsal_update(s: State, row: int, best: int, error: float) -> None:
 
     The advantages follow the policy that took the action. By today's, the actions never tried would gain.
     """
-    phi, action, count = s.phi[QUERY_SLOT], s.past_actions[row], minimum(s.rehearsed, s.maturity)
-    rate = s.rehearsal_rate * s.beta_time / (s.beta_time + count)
+    phi, action = s.phi[QUERY_SLOT], s.past_actions[row]
+    # Until a reward has differed or an episode has ended, that hope is all there is.
+    counted = minimum(s.rehearsed + 1.0, (ENOUGH if s.episodic or s.swing > 0.0 else 0.25 * ENOUGH) * s.steps)
+    rate = s.rehearsal_rate * s.beta_time / (s.beta_time + minimum(counted, s.maturity)) * counted / (s.rehearsed + 1.0)
     step = rate * error / (weighted_sum(s, phi, QUERY_SLOT, 0) + 1e-6)
     for head in range(s.heads):
         gain, theta = (
@@ -83,4 +86,4 @@ def rehearsal_update(s: State, row: int, best: int, error: float) -> None:
     s.carried, s.carrying = clip(s.q[best] + kept * error, 1e30), s.past_flags[row] & FOLLOWS != 0
     s.rehearsed += 1
     if s.rehearsed % PERIOD == 0:
-        mix_in(s, minimum(PERIOD / (1.0 + s.averaging * count), 1.0))
+        mix_in(s, minimum(PERIOD / (1.0 + s.averaging * minimum(s.rehearsed, s.maturity)), 1.0))

@@ -71,7 +71,8 @@ class DefaultRule(Learner):
     def widen(self, obs):
         centers, last = self.ranges.readings(self.centers), self.ranges.readings(self.last.x)
         self.ranges.widen(obs)
-        self.baseline.admit_strays()
+        if self.baseline.strays <= 2:
+            self.baseline.admit_strays()
         self.centers, self.last.x = self.ranges.positions(centers), self.ranges.positions(last)
 
     def scale_rewards(self, reward, terminated):
@@ -267,24 +268,27 @@ class DefaultRule(Learner):
 
     def rehearse(self, updates):
         """Each update moves Q(s, a) towards r + g G', and leaves G = max Q(s) + λ δ for the transition before."""
-        c, memory = self.c, self.memory
+        c, memory, enough = self.c, self.memory, 20 if self.baseline.episodic or self.baseline.swing else 5
         for _ in range(updates if memory.steps else 0):
             step, before = memory.next(self.stream.state)
             if memory.carried is None:
                 memory.carried = (self.theta @ self.features(step.new.obs))[step.new.allowed].max()
             phi, g = self.features(step.old.obs), 0 if step.terminated else c.gamma
-            q, count = self.theta @ phi, min(memory.rehearsed, c.maturity)
+            q, count = self.theta @ phi, min(memory.rehearsed + 1, enough * self.steps)
             best = policy.greedy(q, before.new.allowed if before else True)
             r = self.scaled(step.reward) - (1 - g) * self.baseline.value
             delta = fast.td_error(r, g, q[step.action], memory.carried)
             move = rehearsal.rehearsal_step(
                 phi, self.fixed * self.has_centers, self.one_hot(step.action), step.policy, c.rehearsal_advantage
             )
-            self.theta += c.rehearsal_rate * schedule.fade(c, count, c.beta_time) * delta * move
+            rate = c.rehearsal_rate * schedule.fade(c, count, c.beta_time) * count / (memory.rehearsed + 1)
+            self.theta += rate * delta * move
             memory.carried = q[best] + c.lam * (1 if step.action == best else 0.6) * delta if before else None
             memory.rehearsed += 1
             if memory.rehearsed % 16 == 0:
-                self.mean += min(16 / (1 + c.averaging * count), 1) * (self.theta - self.mean)
+                self.mean += min(16 / (1 + c.averaging * min(memory.rehearsed, c.maturity)), 1) * (
+                    self.theta - self.mean
+                )
             if step.imitated:
                 self.imitate(phi, step.action)
 

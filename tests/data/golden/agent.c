@@ -1096,12 +1096,12 @@ static void stretch_to_strays(state *s) {
     s->strays = 0;
 }
 
-/* New ground may have rewards of its own. */
+/* Strays that began on new ground may be that ground's own rewards. */
 static void excuse_strays(state *s, int32_t k, real factor, real shift) {
     (void)k;
     (void)factor;
     (void)shift;
-    if (s->strays) stretch_to_strays(s);
+    if (0 < s->strays && s->strays <= 2) stretch_to_strays(s);
 }
 
 static void rescale_levels(state *s, real factor) {
