@@ -37,9 +37,7 @@ def summary(name, rows):
 
 
 def twelve(seeds):
-    print(
-        f"Cost over the best PID's, and early over the baseline's: median and worst seed\n{HEAD}  PID trips"
-    )
+    print(f"Cost over the best PID's, and early over the baseline's: median and worst seed\n{HEAD}  PID trips")
     medians = []
     for name, plant in plants.PLANTS.items():
         gains = plants.best_gains(name)

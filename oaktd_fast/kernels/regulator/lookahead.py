@@ -6,7 +6,7 @@ from oaktd_fast.kernels.regulator.history import amplify
 from oaktd_fast.kernels.regulator.moves import curve, uncurve
 from oaktd_fast.kernels.regulator.readings import noise_band
 from oaktd_fast.kernels.regulator.values import AHEAD, plan_row, state_dot
-from oaktd_fast.kernels.regulator.vectors import GROUP, SOUND, assign, blend, bounded, dot, fill, padded, partial_dot
+from oaktd_fast.kernels.regulator.vectors import GROUP, SOUND, assign, blend, bounded, dot, fill, partial_dot
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import clip, maximum, minimum, tail
@@ -16,6 +16,7 @@ APPROACH = 0.5  # of the way to a limit: the furthest that is aimed for in one t
 
 PART = Part(
     moves=setting("int", value=lambda plan: AHEAD * plan.actuators),  # tick by tick, and within that by actuator
+    sway_width=setting("int", value=lambda plan: plan.moves + GROUP),
     calm=state("wide", limits=(0, 1)),  # the calm policy's share
     pressure=state("wide", "moves", limits=SOUND),  # the multiplier of each bound; the next tick starts from them
     goal=scratch("wide", "measurements"),  # the setpoint, within the limits
@@ -24,8 +25,8 @@ PART = Part(
     wary_gain=scratch("wide", "actuators"),
     path=scratch("wide", "moves"),
     # Each actuator's answer to a departure, from the longest ago to the latest, and then zeros.
-    sway=scratch("short", "actuators", lambda plan: plan.moves + GROUP),
-    departure=scratch("short", lambda plan: padded(plan.moves)),
+    sway=scratch("short", "actuators", "sway_width"),
+    departure=scratch("short", "sway_width"),
     give=scratch("wide", "moves"),  # how far a bound's multiplier moves the plan there
     least=scratch("wide", "moves"),
     most=scratch("wide", "moves"),
