@@ -68,7 +68,7 @@ def practised(sensors=3, actions=3, offset=0.0, unit=1.0, reward=1.0, **settings
     readings = offset + unit * np.random.default_rng(0).normal(size=(100, sensors))
     agent.start(readings[0])
     for obs in readings[1:]:
-        agent.step(obs, reward)
+        agent.step(obs, reward if obs[0] > offset else reward / 2)  # a constant would leave every weight at 0
     return agent
 
 

@@ -148,9 +148,12 @@ def test_the_command_says_that_the_device_explores_and_can_stop_it(tmp_path, cap
         assert main(["export", str(tmp_path), "--out", str(tmp_path / "c"), *flags]) == 0
         assert ("still explores" in capsys.readouterr().out) == explores
     device = Device(agent, tmp_path / "c", "-O0", explore=False)
+    state = device.state()
+    assert agent.exploring and state["learning"] and not state["exploring"]
+    state["learning"] = 0  # or the features would move between a step's choice and the query after it
+    assert device.restore(device.encode(state)) == 0
     for obs in np.random.default_rng(1).normal(size=(50, 3)):
         assert device.step(obs, obs[0]) == device.act(obs)
-    assert agent.exploring and load_dump(device.dump()).steps > agent.steps
 
 
 def test_a_cartpole_controller_that_learns_fits_in_10_kb_and_still_balances(tmp_path, capsys):
