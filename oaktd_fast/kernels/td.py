@@ -24,7 +24,7 @@ PART = Part(
     theta=state("real", "heads", "span"),
     trace=state("real", "heads", "span"),
     trace_scale=state("wide", start=1, limits=(LEAST_SCALE / 2, 1)),  # the traces are `trace` times this
-    last_step=state("wide", limits=(-MAX_ERROR, MAX_ERROR)),  # the last update added `trace` times this
+    last_update=state("wide", limits=(-MAX_ERROR, MAX_ERROR)),  # the last update added `trace` times this
     q=scratch("wide", "actions"),
 )
 
@@ -60,7 +60,7 @@ def swap_values(s: State, i: int, j: int) -> None:
 @PART.on(rescaled)
 @kernel
 def rescale_values(s: State, factor: float) -> None:
-    s.last_step = 0.0
+    s.last_update = 0.0
     for head in range(s.heads):
         scale(s.theta[head], factor, s.fixed + s.n)
 
@@ -129,7 +129,7 @@ def advantage_update(s: State, action: int, error: float, visits: float, norm2: 
     for head in range(s.heads):
         gain = inverse * (shared + s.advantage * ((head == action) - s.policy[s.slot][head]))
         add_features(s, s.trace[head], s.slot, gain)
-    s.last_step = step
+    s.last_update = step
     follow_traces(s, step)
 
 
@@ -137,5 +137,5 @@ def advantage_update(s: State, action: int, error: float, visits: float, norm2: 
 @kernel
 def retract(s: State) -> None:
     """The last update took an error code for a state. Its traces are still there to undo it."""
-    follow_traces(s, -s.last_step)
-    s.last_step = 0.0
+    follow_traces(s, -s.last_update)
+    s.last_update = 0.0

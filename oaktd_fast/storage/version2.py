@@ -26,7 +26,7 @@ _DEFAULT = {
     **entries("wide", "baseline_time mean_reward mean_stop baseline best_reward reward_low reward_high last_reward"),
     **entries("wide", "swing least_swing error_per_swing radius_boost radius_time radius_growth radius_relax"),
     **entries("wide", "redundancy radius additive hat_slope line width attention_reach advantage visit_cap"),
-    **entries("wide", "trace_cut trace_scale last_step residual relevance_floor relevance_pull relevance_tilt"),
+    **entries("wide", "trace_cut trace_scale last_update residual relevance_floor relevance_pull relevance_tilt"),
     **entries("wide", "gradient_power slow_norm margin temperature error_rate mean_error rehearsal_rate"),
     **entries("wide", "rehearsal_advantage rehearsal_warmth carried"),
     **entries("wide", "strikes suspect", "channels"),

@@ -24,7 +24,7 @@ class DefaultRule(Learner):
         self.ranges, self.rewards = scaling.Ranges(sensors), scaling.RewardScale()
         self.mean, self.spacing, self.relevance = np.zeros_like(self.theta), np.zeros(0), np.ones(sensors)
         self.radius, self.hold, self.replacements = schedule.least_radius(self.c, 0), 0, 0
-        self.power = self.mean_error = self.last_step = 0.0
+        self.power = self.mean_error = self.last_update = 0.0
 
     def count_fixed(self, sensors):
         return super().count_fixed(sensors) or 16 * sensors * (self.c.additive > 0)
@@ -62,7 +62,7 @@ class DefaultRule(Learner):
         """Widen the ranges, with each centre kept at its reading. Return whether `obs` is a glitch."""
         believed, wild = self.ranges.judge(obs, self.last and self.last.obs, self.steps)
         if any(habit.repeats == 2 and habit.has_failed() for habit in self.ranges.habits):
-            self.theta, self.last_step = self.theta - self.last_step * self.trace, 0.0
+            self.theta, self.last_update = self.theta - self.last_update * self.trace, 0.0
         for readings in believed:
             if not self.ranges.holds(readings):
                 self.widen(readings)
@@ -87,7 +87,7 @@ class DefaultRule(Learner):
         for owner in (self, self.baseline):
             for name in owner.IN_REWARD_UNITS:
                 setattr(owner, name, factor * getattr(owner, name))
-        self.power, self.last_step, self.memory.carried = 0.0, 0.0, None
+        self.power, self.last_update, self.memory.carried = 0.0, 0.0, None
 
     def fit_baseline(self, r, g, terminated):
         """Return whether `r` is to be skipped."""
@@ -153,8 +153,8 @@ class DefaultRule(Learner):
         """θ ← θ + β δ z"""
         c, taken, decay = self.c, self.one_hot(action), self.decay(old, action)
         self.trace = fast.split_trace(self.trace, decay, old.phi, taken, old.policy, c.advantage, c.visit_cap)
-        self.last_step = schedule.beta(c, self.steps) * delta
-        self.theta += self.last_step * self.trace
+        self.last_update = schedule.beta(c, self.steps) * delta
+        self.theta += self.last_update * self.trace
 
     def clear_traces(self):
         self.trace[:] = 0

@@ -118,7 +118,7 @@ typedef struct agent_agent {
     int32_t first_center[3];
     agent_real extent[4];
     agent_real trace_scale;
-    agent_real last_step;
+    agent_real last_update;
     agent_real q[3];
     agent_real relevance[4];
     agent_real gradient_power;

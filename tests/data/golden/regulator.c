@@ -2176,7 +2176,7 @@ int regulator_restore(state *s, const void *bytes, size_t size) {
 /* On AVR the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 38793
-#error "This controller needs over 38793 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 38833
+#error "This controller needs over 38833 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif

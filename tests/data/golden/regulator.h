@@ -168,7 +168,7 @@ typedef struct regulator_regulator {
     regulator_real wary_gain[1];
     regulator_real path[10];
     regulator_real sway[1][26];
-    regulator_real departure[16];
+    regulator_real departure[26];
     regulator_real give[10];
     regulator_real least[10];
     regulator_real most[10];
