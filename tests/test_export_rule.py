@@ -80,7 +80,7 @@ def differences(state, views, tolerance):
 
 def scale(name, views):
     size = np.abs(views[name]).max(initial=0)
-    if name in ("middle", "mean_reward", "baseline"):  # differences of larger numbers
+    if name in ("middle", "mean_reward", "baseline", "last_update"):  # differences of larger numbers
         return max(size, np.abs(views["high"]).max() if name == "middle" else views["mean_error"])
     return size
 
