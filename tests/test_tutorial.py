@@ -1,4 +1,4 @@
-"""Runs the code of the tutorial and of the README as printed."""
+"""Runs the code of the tutorial and of the README as printed, and follows the manual's links."""
 
 import csv
 import ctypes
@@ -70,3 +70,13 @@ def check_the_firmware(folder):
 def test_the_readme(tmp_path, capsys):
     follow(re.sub(r"(?ms)^```sh\n.*?^```", "", (ROOT / "README.md").read_text("utf-8")), tmp_path)
     assert float(capsys.readouterr().out) == pytest.approx(50, abs=0.3)
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, (page.name, path, anchor)
