@@ -37,7 +37,7 @@ def test_it_matches_its_twin(memory, features):
     for step in range(240):
         obs, reward, mask = rng.normal(size=2), rng.normal(), np.array([1, 1, step % 3 > 0], np.int8)
         agent.imitating = twin.imitating = 100 < step < 130
-        agent.exploring = twin.exploring = not 150 < step < 180
+        agent.exploring = twin.exploring = not (50 < step < 70 or 150 < step < 180)
         if step % 20 == 0:
             assert agent.start(obs) == twin.start(obs)
         elif step % 20 == 19:

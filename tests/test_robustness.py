@@ -118,3 +118,12 @@ def test_rehearsal_learns_from_fewer_steps():
 def test_much_rehearsal_does_not_stop_exploring():
     agent = Agent(2, 3, Config(memory=3000))
     assert train(agent, gymnasium.make("MountainCar-v0"), 3000, 0, rehearse=80).lengths.min() < 200
+
+
+def test_an_agent_that_has_copied_nothing_learns_without_exploring():
+    agent, obs = Agent(1, 3, Config(gamma=0.9)), np.zeros(1)
+    agent.exploring = False
+    action = agent.start(obs)
+    for _ in range(2000):
+        action = agent.step(obs, -1.0 + 0.9 * (action == 2))
+    assert agent.act(obs) == 2

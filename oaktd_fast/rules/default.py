@@ -34,7 +34,7 @@ from oaktd_fast.kernels.baseline import track_baseline, track_level
 from oaktd_fast.kernels.dictionary import admit, is_novel, upkeep
 from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, transition
 from oaktd_fast.kernels.features import attentive_features
-from oaktd_fast.kernels.imitation import imitate
+from oaktd_fast.kernels.imitation import exploit, imitate
 from oaktd_fast.kernels.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
 from oaktd_fast.kernels.order import sort_centers
 from oaktd_fast.kernels.policy import explore, greedy, insist, soften, track_error
@@ -156,7 +156,7 @@ def choose(s: State) -> int:
         return commit(s, explore(s))
     evaluate(s, s.theta_mean, s.slot)
     s.hold = 0
-    return commit(s, insist(s, greedy(s)))
+    return commit(s, exploit(s))
 
 
 @kernel

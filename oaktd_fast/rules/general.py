@@ -12,7 +12,8 @@ from oaktd_fast.kernels.baseline_features import ATTENTION
 from oaktd_fast.kernels.dictionary import admit
 from oaktd_fast.kernels.episode import arrive, commit, transition
 from oaktd_fast.kernels.features import attentive_features
-from oaktd_fast.kernels.policy import draw, explore, greedy, insist, soften
+from oaktd_fast.kernels.imitation import exploit
+from oaktd_fast.kernels.policy import draw, explore, greedy, soften
 from oaktd_fast.kernels.scaling import QUERY_SLOT, locate
 from oaktd_fast.kernels.schedule import exploration_rate
 from oaktd_fast.kernels.td import evaluate
@@ -81,7 +82,7 @@ def choose_any(s: State) -> int:
     if not s.lookahead:
         evaluate(s, s.theta_mean, s.slot)
     s.hold = 0
-    return commit(s, greedy(s) if s.paper or s.lookahead else insist(s, greedy(s)))
+    return commit(s, greedy(s) if s.paper or s.lookahead else exploit(s))
 
 
 @kernel

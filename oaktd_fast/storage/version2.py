@@ -18,8 +18,8 @@ SETTINGS = {"adaptive": (_SHARED_SETTINGS + _ADAPTIVE_ONLY).split(), "paper": (_
 # Of an Agent with the adaptive rule, attention and MNC.
 _DEFAULT = {
     **entries("int", "learning slot wild chained action rng steps glitches readings_seen rewards_seen episodic"),
-    **entries("int", "rebased_at ranged strays n imitating exploring hold remembered rehearsed cursor run_left"),
-    **entries("int", "carrying"),
+    **entries("int", "rebased_at ranged strays n imitating copied exploring hold remembered rehearsed cursor"),
+    **entries("int", "run_left carrying"),
     **entries("wide", "last_reading action_reading motion stride recurrence low high middle inverse_span", "sensors"),
     **entries("wide", "relevance", "sensors"),
     **entries("wide", "maturity beta_time epsilon_time epsilon_floor reward_unit reward_peak terminal_strikes"),

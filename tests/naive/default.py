@@ -19,7 +19,7 @@ class DefaultRule(Learner):
         for name in ("temperature", "advantage", "trace_cut"):
             setattr(self.c, name, settings[name] * schedule.haste(self.c.gamma))
         self.c.maturity /= schedule.haste(self.c.gamma)
-        self.memory, self.exploring = rehearsal.Memory(self.c.memory), True
+        self.memory, self.exploring, self.copied = rehearsal.Memory(self.c.memory), True, False
         self.baseline = Baseline(self.c.baseline_time, self.rescale, self.memory.clear)
         self.ranges, self.rewards = scaling.Ranges(sensors), scaling.RewardScale()
         self.mean, self.spacing, self.relevance = np.zeros_like(self.theta), np.zeros(0), np.ones(sensors)
@@ -162,6 +162,7 @@ class DefaultRule(Learner):
     def imitate(self, phi, action):
         margin = self.c.margin * max(min(self.mean_error, abs(self.baseline.mean)), 0.01)
         self.theta += fast.imitation_step(self.theta, phi, action, margin)
+        self.copied = True
 
     # 4. The slow update
 
@@ -254,7 +255,8 @@ class DefaultRule(Learner):
         """Go on holding an action, or draw one, which with the chance ε is then held."""
         if not self.exploring:
             action, self.hold = policy.greedy(self.mean @ self.last.phi, self.last.allowed), 0
-            self.last.policy = self.one_hot(action)
+            if self.copied:
+                self.last.policy = self.one_hot(action)
             return action
         if self.hold and self.action is not None and self.last.allowed[self.action]:
             self.hold -= 1

@@ -32,7 +32,7 @@ extern "C" {
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
-#define AGENT_DUMP_BYTES 26536
+#define AGENT_DUMP_BYTES 26544
 
 typedef float agent_real;
 
@@ -135,6 +135,7 @@ typedef struct agent_agent {
     bool straying[5];
     bool episodic;
     bool imitating;
+    bool copied;
     bool exploring;
     bool carrying;
 } agent_agent;
