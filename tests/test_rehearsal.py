@@ -34,6 +34,8 @@ def test_it_changes_the_weights_and_leaves_the_live_episode(features):
 def test_it_matches_its_twin(memory, features):
     agent = Agent(2, 3, Config(capacity=12, dtype="float64", memory=memory, features=features, tile_weights=64))
     twin, rng = twin_of(agent, 2, 3), np.random.default_rng(memory)
+    twin.theta[:] = 0.01 * rng.normal(size=twin.theta.shape)  # or rounding would choose among equal actions
+    agent._buffer["theta"][:, : twin.fixed] = twin.theta
     for step in range(240):
         obs, reward, mask = rng.normal(size=2), rng.normal(), np.array([1, 1, step % 3 > 0], np.int8)
         agent.imitating = twin.imitating = 100 < step < 130
