@@ -26,7 +26,7 @@ from oaktd_fast.spaces import (
     describe_observations,
 )
 
-_FULL_SPREAD = 0.08  # of a range: a sensor whose centres differ by less counts for less in `relevance`
+_FULL_SPREAD = 0.125  # half an evenly spread sensor's: one whose centres differ by less counts for less in `relevance`
 _ABSENT: Any = object()
 
 
