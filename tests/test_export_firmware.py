@@ -158,7 +158,7 @@ def test_the_command_says_that_the_device_explores_and_can_stop_it(tmp_path, cap
 
 def test_a_cartpole_controller_that_learns_fits_in_10_kb_and_still_balances(tmp_path, capsys):
     env = gym.make("CartPole-v1")
-    train(agent := Agent(env.observation_space, env.action_space), env, 20_000, seed=0)
+    train(agent := Agent(env.observation_space, env.action_space), env, 50_000, seed=0)
     agent.save(tmp_path / "agent.npz")
     assert main(["export", str(tmp_path), "--out", str(tmp_path / "c"), "--ram", "10000"]) == 0
     kept, share = re.search(r"kept (\d+) of 256 centres.* \(([\d.]+)%\)", capsys.readouterr().out).groups()
