@@ -7,6 +7,7 @@ would favour tripping at once.
 import warnings
 
 import gym_electric_motor
+import gymnasium
 import numpy as np
 import tyro
 
@@ -19,9 +20,18 @@ BRIDGE = np.array([[(state >> bit) & 1 for bit in (2, 1, 0)] for state in range(
 )
 
 
+class Repeatable(gymnasium.Wrapper):
+    """A motor that is reset with no seed takes a new one from the system. Draw it from the last one instead."""
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.seeds = np.random.default_rng(seed)
+        return super().reset(seed=int(self.seeds.integers(2**31)) if seed is None else seed, options=options)
+
+
 def make(name):
     warnings.filterwarnings("ignore", module="gymnasium")  # these environments overstep their declared bounds
-    return gym_electric_motor.make(name, visualization=())
+    return Repeatable(gym_electric_motor.make(name, visualization=()))
 
 
 def hysteresis(obs):
