@@ -94,12 +94,12 @@ def _refitted(old: AgentView, new: AgentView, rng: np.random.Generator) -> dict[
         gram += weighted @ features
         cross += weighted @ originals
     fitted = {}
-    for name, first in (("theta", 0), ("theta_mean", 0), ("theta_bar", fixed)):  # which has no fixed features
+    for name, first in (("theta_mean", 0), ("theta_bar", fixed)):  # which has no fixed features
         own, other = gram[first:, first:], cross[first:, first:]
         ridge = (_RIDGE * own.diagonal().mean() + 1e-30) * np.eye(len(own))
         wanted = other @ old[name][:, : other.shape[1]].T + ridge @ new[name].T
         fitted[name] = np.linalg.solve(own + ridge, wanted).T.astype(new[name].dtype)
-    return fitted
+    return fitted | {"theta": fitted["theta_mean"]}  # a coarse copy of the latest weights' noise would be a worse start
 
 
 def _thinned(view: AgentView, capacity: int, rng: np.random.Generator) -> Agent:
