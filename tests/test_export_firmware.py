@@ -156,24 +156,32 @@ def test_the_command_says_that_the_device_explores_and_can_stop_it(tmp_path, cap
         assert device.step(obs, obs[0]) == device.act(obs)
 
 
-def test_a_cartpole_controller_that_learns_fits_in_10_kb_and_still_balances(tmp_path, capsys):
+def scores_in_10_kb(seed, folder, capsys):
+    """A CartPole agent's score on the device: at once, and after it has learnt there."""
     env = gym.make("CartPole-v1")
-    train(agent := Agent(env.observation_space, env.action_space), env, 50_000, seed=0)
-    agent.save(tmp_path / "agent.npz")
-    assert main(["export", str(tmp_path), "--out", str(tmp_path / "c"), "--ram", "10000"]) == 0
+    train(agent := Agent(env.observation_space, env.action_space, seed=seed), env, 50_000, seed=seed)
+    folder.mkdir()
+    agent.save(folder / "agent.npz")
+    assert main(["export", str(folder), "--out", str(folder / "c"), "--ram", "10000"]) == 0
     kept, share = re.search(r"kept (\d+) of 256 centres.* \(([\d.]+)%\)", capsys.readouterr().out).groups()
-    device = Device(fit_ram(agent, 10_000).agent, tmp_path / "device")
-    assert (tmp_path / "c/oaktd.c").read_text() == (tmp_path / "device/oaktd.c").read_text()
+    device = Device(fit_ram(agent, 10_000).agent, folder / "device")
+    assert (folder / "c/oaktd.c").read_text() == (folder / "device/oaktd.c").read_text()
     assert device.footprint.ram <= 10_000 and device.state()["n"] == int(kept) and 0 < float(share) < 20
-    assert evaluate(load_dump(device.dump()), env, 5, seed=1).mean() >= 475
+    shipped = load_dump(device.dump())
     for episode in range(5):
         action, ended = device.start(env.reset(seed=episode)[0]), False
         while not ended:
             obs, reward, terminated, truncated, _ = env.step(action)
             ended = terminated or truncated
             action = device.end(obs, reward, terminated) if ended else device.step(obs, reward)
-    assert (learnt := load_dump(device.dump())).steps > agent.steps + 1_000
-    assert evaluate(learnt, env, 5, seed=1).mean() >= 475
+    learnt = load_dump(device.dump())
+    assert learnt.steps > agent.steps + 1_000
+    return [evaluate(stage, env, 5, seed=1).mean() for stage in (shipped, learnt)]
+
+
+def test_a_cartpole_controller_that_learns_fits_in_10_kb_and_still_balances(tmp_path, capsys):
+    scores = [scores_in_10_kb(seed, tmp_path / str(seed), capsys) for seed in range(3)]
+    assert (np.median(scores, axis=0) >= 475).all(), scores
 
 
 def test_an_agent_loses_only_spare_room_if_that_is_enough(tmp_path):
