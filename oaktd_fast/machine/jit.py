@@ -4,12 +4,14 @@ import contextlib
 import ctypes
 import gc
 from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba import types
 
 from oaktd_fast.machine import probes
+from oaktd_fast.machine.counting import counted
 
 # Without Numba's runtime (_nrt), code that would allocate does not compile.
 FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
@@ -18,13 +20,22 @@ METH_FASTCALL = 0x80
 
 LINKS = not probes.missing(probes.LINKING)
 if LINKS:
-    from oaktd_fast.machine.linking import ENTRY_PIPELINE, KERNEL_PIPELINE, remembering_types
+    from oaktd_fast.machine.linking import ENTRY_PIPELINE, KERNEL_PIPELINE, remembering
+
+
+def _with_lean_builtins(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy whose `range` and `int` compile faster. Numba allows no other function under the name `range`."""
+    code = function.__code__
+    code = code.replace(co_names=tuple("counted" if name == "range" else name for name in code.co_names))
+    names = function.__globals__ | {"counted": counted, "int": types.int64}
+    return FunctionType(code, names, None, function.__defaults__, function.__closure__)
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
     """Numba's dispatcher for a function that only compiled code calls."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **FLAGS}
-    compiled = numba.njit(**options, **({"pipeline_class": KERNEL_PIPELINE} if LINKS else {}))(function)
+    pipeline = {"pipeline_class": KERNEL_PIPELINE} if LINKS else {}
+    compiled = numba.njit(**options, **pipeline)(_with_lean_builtins(function))
     # Left alone, Numba compiles a kernel again for each constant, and each kind of number, that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, named: resolve(declared_types(function, given), named)
@@ -83,7 +94,7 @@ def compile_entry(function: Callable[..., Any], signature: Any) -> Entry:
         if not LINKS:
             public = numba.cfunc(signature, **FLAGS)(function)
             return Entry(public, public.address, public.native_name)
-        with remembering_types():
+        with remembering():
             compiled = numba.njit(signature, pipeline_class=ENTRY_PIPELINE, no_cpython_wrapper=True, **FLAGS)(function)
         result = compiled.overloads[signature.args]
         return Entry.in_library(result.library, result.fndesc.llvm_cfunc_wrapper_name)

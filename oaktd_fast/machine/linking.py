@@ -4,7 +4,8 @@ Import this only once `probes.LINKING` has been found.
 """
 
 import contextlib
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +13,8 @@ from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.types.functions import BaseFunction
+
+from oaktd_fast.machine.probes import REPEATED
 
 # Numba's passes for what no kernel has: closures, `with`, `raise`, forced inlining, literal loops, memory
 # to free, and variables that change their type.
@@ -93,23 +95,27 @@ def _pipeline(library: type) -> type:
     return Pipeline
 
 
-@contextlib.contextmanager
-def remembering_types() -> Iterator[None]:
-    """Numba searches all of its templates again for each `+` that it meets. Meanwhile, it searches once."""
+def _remembered(function: Callable[..., Any]) -> Callable[..., Any]:
     found: dict[Any, Any] = {}
-    functions: Any = BaseFunction
 
-    def remembered(function: Any, context: Any, given: Any, named: Any) -> Any:
-        if (key := (function, tuple(given), tuple(dict(named).items()))) not in found:
-            found[key] = search(function, context, given, named)
+    def remembered(*given: Any) -> Any:
+        key = tuple(tuple(x.items()) if type(x) is dict else tuple(x) if type(x) is list else x for x in given)
+        if key not in found:
+            found[key] = function(*given)
         return found[key]
 
-    with global_compiler_lock:  # so that no other thread compiles under the change
-        search, functions.get_call_type = functions.get_call_type, remembered
-        try:
-            yield
-        finally:
-            functions.get_call_type = search
+    return remembered
+
+
+@contextlib.contextmanager
+def remembering() -> Iterator[None]:
+    """Numba searches all of its templates again for each `+` that it meets, and the like. Here it does so once."""
+    with global_compiler_lock, contextlib.ExitStack() as undo:  # locked, so that no other thread compiles meanwhile
+        for path, _, name in (repeated.rpartition(".") for repeated in REPEATED):
+            owner = pkgutil.resolve_name(path)
+            undo.callback(setattr, owner, name, function := getattr(owner, name))
+            setattr(owner, name, _remembered(function))
+        yield
 
 
 KERNEL_PIPELINE, ENTRY_PIPELINE = _pipeline(_LinkOnly), _pipeline(_WholeProgram)

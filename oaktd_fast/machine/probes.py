@@ -21,6 +21,13 @@ EXTENDING = (
     *(f"numba.extending:{name}" for name in ("infer_getattr", "lower_getattr_generic", "lower_setattr_generic")),
     "numba.core.dispatcher:Dispatcher.get_call_template",
 )
+# Questions that Numba asks thousands of times in one compile, with the same answers.
+REPEATED = (
+    "numba.core.types.functions.BaseFunction.get_call_type",
+    "numba.core.typing.context.BaseContext.resolve_getattr",
+    "numba.core.base.BaseContext.get_abi_sizeof",
+    "numba.core.base._has_loc",
+)
 # What linking.py calls or overrides. Without any one of them, plain `njit` compiles the kernels.
 LINKING = (
     *(f"{_LIBRARY}.{name}" for name in ("_optimize_final_module", "_optimize_functions", "_finalize_final_module")),
@@ -28,7 +35,7 @@ LINKING = (
     *(f"llvmlite.binding:{name}" for name in ("create_pipeline_tuning_options", "create_pass_builder")),
     "numba.core.compiler:Compiler.define_pipelines",
     "numba.core.compiler_lock:global_compiler_lock",
-    "numba.core.types.functions:BaseFunction.get_call_type",
+    *REPEATED,
     f"{_LIBRARY}.get_pointer_to_function",
 )
 # Without any one of these, machine code is not cached.
