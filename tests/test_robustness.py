@@ -91,6 +91,18 @@ def test_a_setpoint_that_leaps_and_stays_is_no_error_code():
     assert agent.glitches < 20
 
 
+@pytest.mark.parametrize(("code", "faulty"), [(1e6, 1), (-127, 1), (-127, 50), (0, 50)])
+def test_a_coarse_sensor_is_believed_as_soon_as_it_recovers(code, faulty):
+    agent = Agent(1, 2, REGULATING)
+    agent.start([20.0])
+    for reading in np.round(20 - 25 * np.sin(np.arange(5000) / 100)):
+        agent.step([reading], -1.0)
+    before = agent.glitches
+    for reading in [code] * faulty + [reading] * 200:
+        agent.step([reading], -1.0)
+    assert 0 < agent.glitches - before <= faulty + 1
+
+
 @pytest.mark.parametrize(("exploring", "rehearse"), [(False, 0), (True, 0), (False, 5)])
 def test_learning_does_not_undo_a_hand_over(exploring, rehearse):
     runs = [hand_over(seed, exploring, rehearse=rehearse) for seed in range(5)]

@@ -33,8 +33,10 @@ def follow(s: State, k: int, x: float, excess: float, span: float) -> int:
             s.recurrence[k] = minimum(s.recurrence[k] + 1.0 / WINDOW, 2.0)
         return s.repeats[k]
     motion, stride = s.motion[k], s.stride[k]
+    # The way back into range after a leap is a recovery, though a coarse sensor may then rest there.
+    recovered = s.repeats[k] > 0 and excess <= 0.0
     s.repeats[k] = 0
-    if change * motion > LEAP * stride or excess > span:
+    if (change * motion > LEAP * stride or excess > span) and not recovered:
         # A setpoint or a switch leaps and stays by nature. A measurement moves often, or by little.
         measures = motion > 0.02 or 4.0 * stride < motion * span
         s.repeats[k] = measures or excess > EXTREME * span > 0.0

@@ -18,7 +18,8 @@ class Habit:
             self.repeats += 1
             self.recurrence = min(self.recurrence + (self.repeats <= 256) / 1024, 2)
             return
-        self.repeats = int(self.is_leap(change, excess, span))
+        recovered = self.repeats and excess <= 0
+        self.repeats = int(self.is_leap(change, excess, span) and not recovered)
         self.motion += ((min(change, span) > 0) - self.motion) / 1024
         self.stride += (min(change, span) - self.stride) / 1024
         self.recurrence = max(self.recurrence - 1 / 65536, 0)

@@ -221,8 +221,10 @@ static int32_t follow(state *s, int32_t k, real x, real excess, real span) {
     }
     const real motion = s->motion[k];
     const real stride = s->stride[k];
+    /* The way back into range after a leap is a recovery, though a coarse sensor may then rest there. */
+    const bool recovered = s->repeats[k] > 0 && excess <= 0.0f;
     s->repeats[k] = 0;
-    if (change * motion > LEAP * stride || excess > span) {
+    if ((change * motion > LEAP * stride || excess > span) && !recovered) {
         /* A setpoint or a switch leaps and stays by nature. A measurement moves often, or by little. */
         const bool measures = motion > 0.02f || 4.0f * stride < motion * span;
         s->repeats[k] = measures || (excess > EXTREME * span && EXTREME * span > 0.0f);
