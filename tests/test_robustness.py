@@ -98,8 +98,8 @@ def test_a_coarse_sensor_is_believed_as_soon_as_it_recovers(code, faulty):
     for reading in np.round(20 - 25 * np.sin(np.arange(5000) / 100)):
         agent.step([reading], -1.0)
     before = agent.glitches
-    for reading in [code] * faulty + [reading] * 200:
-        agent.step([reading], -1.0)
+    for shown in [code] * faulty + [reading] * 200:
+        agent.step([shown], -1.0)
     assert 0 < agent.glitches - before <= faulty + 1
 
 
