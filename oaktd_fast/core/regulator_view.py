@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from oaktd_fast.core.view import View
 from oaktd_fast.kernels.regulator import signals as R
-from oaktd_fast.kernels.regulator.charge import ENOUGH
+from oaktd_fast.kernels.regulator.supervision.states import CONTROL, ENOUGH
 from oaktd_fast.spaces import as_numbers, check_count
 
 Array = NDArray[np.float64]
@@ -32,8 +32,8 @@ class RegulatorView(View):
     @property
     def trusted(self) -> bool:
         """Whether it is in charge, and has stopped probing."""
-        record = self.read("in_charge", "proven")
-        return bool(record["in_charge"] and record["proven"])
+        record = self.read("driver", "proven")
+        return bool(record["driver"] == CONTROL and record["proven"])
 
     @property
     def evidence(self) -> Array:
@@ -65,12 +65,25 @@ class RegulatorView(View):
         rows, twin = len(others[-1]), self.copy()
         if not 1 <= len(known) <= rows:
             raise ValueError(f"measured has {len(known)} rows; expected 1 to {rows}, as applied has")
-        unknown = np.full((rows - len(known), self.plan.measurements), np.nan)
-        table = np.ascontiguousarray(np.hstack([np.vstack([known, unknown]), *others], dtype=np.float64))
+        # A step begins at every `pace` ticks, one of them at the last reading. It holds the mean of its outputs,
+        # and its reading is the mean of the ticks before it. The plant was at rest before the first tick.
+        pace, count = twin.pace, self.plan.measurements
+        firsts = np.arange((len(known) - 1) % pace - 2 * pace, rows + 2 * pace - 2, pace)
+        ticks = firsts[:, None] + np.arange(pace)
+        table = np.hstack(
+            [
+                known[np.clip(ticks - pace + 1, 0, len(known) - 1)].mean(axis=1),
+                others[0][np.clip(firsts, 0, rows - 1)],
+                others[1][np.clip(ticks, 0, rows - 1)].mean(axis=1),
+            ],
+            dtype=np.float64,
+        )
+        table[firsts >= len(known), :count] = np.nan
         twin.learning = False
         twin.reset()
-        twin._tick(twin._address, R.SIMULATE | rows << R.COUNT_SHIFT, table)
-        return table[:, : self.plan.measurements].copy()
+        twin._tick(twin._address, R.SIMULATE | len(table) << R.COUNT_SHIFT, table := np.ascontiguousarray(table))
+        later = [np.interp(np.arange(len(known), rows), firsts - (pace - 1) / 2, column) for column in table.T[:count]]
+        return np.vstack([known, np.transpose(later)])
 
     def step_response(self, ticks: int, at: Any = None) -> Array:
         """Shape (ticks, measurements, actuators): the answer to a small step in row 0, for each unit of it."""

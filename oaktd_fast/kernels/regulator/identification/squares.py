@@ -1,6 +1,9 @@
 """Recursive least squares on a factored covariance, P = U D U', which stays positive in float32.
 
+    gain = P x / (r + x'P x)        weights += gain (target - x'weights)        P -= gain x'P
+
 U is triangular with a unit diagonal. It is stored column after column, each padded to whole groups.
+Bierman, Factorization Methods for Discrete Sequential Estimation (1977), chapter V.
 """
 
 from typing import Any
@@ -36,8 +39,8 @@ def project(factor: Row, diagonal: Row, x: Row, image: Row, size: int) -> float:
 
 
 @kernel
-def absorb(factor: Row, diagonal: Row, image: Row, direction: Row, size: int, noise: float) -> None:
-    """Bierman's update, for an observation at the x last projected. Leave Px, by the old P, in `direction`."""
+def bierman_update(factor: Row, diagonal: Row, image: Row, direction: Row, size: int, noise: float) -> None:
+    """Update U and D for an observation at the x last projected. Leave Px, by the old P, in `direction`."""
     fill(direction, 0.0, size)
     before, inverse = noise, 1.0 / noise
     for j in range(size):
@@ -50,10 +53,17 @@ def absorb(factor: Row, diagonal: Row, image: Row, direction: Row, size: int, no
 
 
 @kernel
-def loosen(diagonal: Row, by: float, prior: Row, size: int) -> None:
+def inflate(diagonal: Row, by: float, prior: Row, size: int) -> None:
     """Multiply the covariance, but never past the prior, so that forgetting cannot wind up."""
     for j in range(size):
         diagonal[j] = minimum(diagonal[j] * by, prior[j])
+
+
+@kernel
+def reset_covariance(factor: Row, diagonal: Row, prior: Row, size: int) -> None:
+    for j in range(size):
+        fill(column(factor, j), 0.0, j)
+        diagonal[j] = prior[j]
 
 
 @kernel
@@ -79,8 +89,8 @@ def restate(factor: Row, diagonal: Row, prior: Row, size: int, k: int, by: float
 
 
 @kernel
-def peel(factor: Row, diagonal: Row, rest: Row, first: int, stop: int) -> float:
-    """Wald's statistic for the weights in this stretch, which must be the last ones still in `rest`."""
+def wald_statistic(factor: Row, diagonal: Row, rest: Row, first: int, stop: int) -> float:
+    """w' inv(P) w for the weights in this stretch, which must be the last ones still in `rest`."""
     statistic = 0.0
     for j in range(stop - 1, first - 1, -1):
         part = rest[j]
@@ -93,7 +103,7 @@ def peel(factor: Row, diagonal: Row, rest: Row, first: int, stop: int) -> float:
 def significance(factor: Row, diagonal: Row, weights: Row, rest: Row, first: int, size: int) -> float:
     """How far the weights from `first` on are from 0, as a squared number of standard errors."""
     assign(rest, weights, size)
-    return peel(factor, diagonal, rest, first, size)
+    return wald_statistic(factor, diagonal, rest, first, size)
 
 
 @kernel

@@ -1,24 +1,32 @@
-"""The dictionary of operating points, and the softmax attention over it. Distance is how much the plant differs."""
+"""The dictionary of operating points, and the softmax attention over it. Distance is how much the plant differs.
+
+This is gain scheduling by a network of local models: attention[c] is proportional to exp(-2 distance[c]²).
+Murray-Smith and Johansen, Multiple Model Approaches to Modelling and Control (1997).
+"""
 
 import math
 
-from oaktd_fast.kernels.regulator.gains import MAX_LOG_GAIN, log_gain
-from oaktd_fast.kernels.regulator.models import WHOLE, weights
-from oaktd_fast.kernels.regulator.readings import FAR, REACH, rescaled
-from oaktd_fast.kernels.regulator.squares import loosen
-from oaktd_fast.kernels.regulator.vectors import assign
+from oaktd_fast.kernels.regulator.identification.gains import MAX_LOG_GAIN, log_gain
+from oaktd_fast.kernels.regulator.identification.history import forgotten
+from oaktd_fast.kernels.regulator.identification.models import MOST_VISITS, WHOLE, weights
+from oaktd_fast.kernels.regulator.identification.squares import inflate
+from oaktd_fast.kernels.regulator.sensing.further import REACH, rescaled
+from oaktd_fast.kernels.regulator.signals import FAR
+from oaktd_fast.kernels.regulator.vectors import assign, fill
 from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, state
 from oaktd_fast.machine.simd import maximum, minimum
 
-FIRST_CENTRE = 250  # ticks of learning, before which the whole plant's model is too raw to seed others
+FIRST_CENTER = 250  # steps of learning, before which the whole plant's model is too raw to seed others
 CUTOFF = 1.75  # in squared spacings beyond the nearest: a centre further off gets no attention
+SEED_STEPS, OLD_STEPS = 15.0, 2000.0  # a new centre is as sure as after the first; the whole model, at most the second
+CROWDED = 0.3  # a centre is moved if its squared distance from another is under this share of the novelty
 
 PART = Part(
     spacing=constant(0.4, limits=(1e-3, 1e6)),
     n=state("int", start=1, limits=(1, "capacity")),
     centers=state("wide", "capacity", "coordinates", limits=(-REACH, REACH)),
-    visits=state("wide", "capacity", limits=(0, 1e4)),
+    visits=state("wide", "capacity", limits=(0, MOST_VISITS)),
     advantage=state("wide", "capacity", limits=(-20, 200)),  # in weighted squared error, over the whole plant's model
     # The log gain at each centre. It follows the estimate only until the centre has data of its own.
     center_gain=state("wide", "capacity", "actuators", limits=(-MAX_LOG_GAIN, MAX_LOG_GAIN)),
@@ -31,7 +39,7 @@ PART = Part(
 
 
 @hook
-def placed(s: State, centre: int, neighbour: int) -> None:
+def placed(s: State, center: int, neighbour: int) -> None:
     """A centre is new, or has moved. `neighbour` was the nearest to its place."""
 
 
@@ -58,13 +66,13 @@ def measure_distances(s: State) -> None:
 
 
 @kernel
-def seed_centre(s: State, c: int) -> None:
-    """Start from the whole plant's model, with the confidence of 15 ticks."""
+def seed_center(s: State, c: int) -> None:
+    """Start from the whole plant's model, with little confidence."""
     for i in range(s.measurements):
         assign(weights(s, c + 1, i), weights(s, WHOLE, i), s.taps)
     assign(s.factor[c + 1], s.factor[WHOLE], s.packed)
     assign(s.diagonal[c + 1], s.diagonal[WHOLE], s.taps)
-    loosen(s.diagonal[c + 1], maximum(minimum(s.steps, 2000.0) / 15.0, 1.0), s.prior, s.taps)
+    inflate(s.diagonal[c + 1], maximum(minimum(s.steps, OLD_STEPS) / SEED_STEPS, 1.0), s.prior, s.taps)
     for j in range(s.actuators):
         s.center_gain[c][j] = log_gain(s, j, s.centers[c])
     s.visits[c] = 0.0
@@ -72,7 +80,7 @@ def seed_centre(s: State, c: int) -> None:
 
 
 @kernel
-def spare_centre(s: State) -> int:
+def spare_center(s: State) -> int:
     """The less used of the closest pair, if attention has brought them much closer than the novelty is; or -1."""
     closest, spare = FAR, -1
     for a in range(s.n):
@@ -81,7 +89,7 @@ def spare_centre(s: State) -> int:
             if apart < closest:
                 closest = apart
                 spare = a if s.visits[a] < s.visits[b] else b
-    return spare if closest <= 0.3 * s.distance[s.nearest] else -1
+    return spare if closest <= CROWDED * s.distance[s.nearest] else -1
 
 
 @kernel
@@ -90,17 +98,17 @@ def admit(s: State) -> bool:
     if s.n == 1:
         for k in range(s.coordinates):
             s.centers[0][k] = s.mean[k]
-    if s.distance[s.nearest] <= 1.0 or s.steps <= FIRST_CENTRE:
+    if s.distance[s.nearest] <= 1.0 or s.steps <= FIRST_CENTER:
         return False
-    c = s.n if s.n < s.capacity else spare_centre(s)
+    c = s.n if s.n < s.capacity else spare_center(s)
     if c < 0:
         return False
     if s.n == 1:
-        seed_centre(s, 0)
+        seed_center(s, 0)
     s.n = max(s.n, c + 1)
     for k in range(s.coordinates):
         s.centers[c][k] = s.point[k]
-    seed_centre(s, c)
+    seed_center(s, c)
     placed(s, c, s.nearest)
     return True
 
@@ -123,7 +131,7 @@ def find_local_gains(s: State) -> None:
         level, rest = 0.0, log_gain(s, j, s.point)
         for c in range(s.n if s.n > 1 else 0):
             if s.attention[c] > 0.0:
-                there, age = log_gain(s, j, s.centers[c]), s.visits[c] * s.visits[c] / 225.0
+                there, age = log_gain(s, j, s.centers[c]), s.visits[c] * s.visits[c] / (SEED_STEPS * SEED_STEPS)
                 if s.learning:
                     s.center_gain[c][j] += (there - s.center_gain[c][j]) / (1.0 + age * age)
                 level += s.attention[c] * s.center_gain[c][j]
@@ -131,8 +139,23 @@ def find_local_gains(s: State) -> None:
         s.local_gain[j] = math.exp(level + s.conviction[j] * rest) if s.n > 1 else s.gain[j]
 
 
+@PART.on(forgotten)
+@kernel
+def forget_centers(s: State) -> None:
+    for c in range(s.capacity):
+        fill(s.centers[c], 0.0, s.coordinates)
+        fill(s.center_gain[c], 0.0, s.actuators)
+        s.visits[c] = 0.0
+        s.advantage[c] = 0.0
+        s.attention[c] = 0.0 if c else 1.0
+    fill(s.local_gain, 1.0, s.actuators)
+    s.n = 1
+    s.nearest = 0
+    s.second = 0
+
+
 @PART.on(rescaled)
 @kernel
-def shrink_centres(s: State, k: int, ratio: float) -> None:
+def shrink_centers(s: State, k: int, ratio: float) -> None:
     for c in range(s.n):
         s.centers[c][s.measurements + s.actuators + k] *= ratio

@@ -2,7 +2,11 @@
 
 A bank is a chain of all-pass sections. Those with a pole of 0 are plain delays, and the slower
 ones reach further back in less detail, so one bank serves for quick plants and slow ones.
-The banks lie in one row: the measurements', then the further sensors', then the actuators'.
+The banks lie in one row: the measurements', then the further sensors', then the actuators'. With poles p,
+
+    tap n = sqrt(1 - p[n]²) / (1 - p[n] / z) * product over m < n of (1 / z - p[m]) / (1 - p[m] / z)
+
+This is the Takenaka-Malmquist basis: Ninness and Gustafsson, IEEE Trans. Automatic Control 42(4), 1997.
 """
 
 from typing import Any
@@ -10,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oaktd_fast.kernels.regulator.sensing.further import rescaled
 from oaktd_fast.kernels.regulator.vectors import SOUND, padded
-from oaktd_fast.machine.kernel import Row, State, kernel
+from oaktd_fast.machine.kernel import Row, State, hook, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 
 MEASURED_POLES = (0, 0, 0.375, 0.5, 0.67, 0.78, 0.86, 0.91, 0.94, 0.96)
@@ -41,12 +46,16 @@ PART = Part(
     pole=setting("wide", "width", value=lambda plan: by_bank(plan, MEASURED_POLES, SENSOR_POLES, ACTUATOR_POLES)),
     coupling=setting("wide", "width", value=lambda plan: np.sqrt(1 - plan.pole**2)),
     inlet=setting("short", "actuators", "width", value=_inlets),  # what a unit move adds to the history
-    history=state(
-        "short", "width", limits=SOUND
-    ),  # between ticks it lacks the last move, which may not be the one applied
+    measured_taps=setting("int", value=lambda plan: plan.measurements * MEASURED_TAPS),
+    history=state("short", "width", limits=SOUND),  # it lacks the last move, which may not be the one applied
     # The same banks over other signals: for a measurement its made-up noise, for an actuator d(move) / d(bend).
     shadow=state("short", "width", limits=SOUND),
 )
+
+
+@hook
+def forgotten(s: State) -> None:
+    """All that was learnt is void. Each part puts its own fields back as they were at first."""
 
 
 @kernel
@@ -61,7 +70,7 @@ def actuator_bank(s: State, j: int) -> int:
 
 @kernel
 def push(s: State, row: Row, first: int, count: int, change: float) -> None:
-    """Advance one bank by a tick."""
+    """Advance one bank by a step."""
     signal = change
     for k in range(first, first + count):
         held = row[k]
@@ -71,7 +80,7 @@ def push(s: State, row: Row, first: int, count: int, change: float) -> None:
 
 @kernel
 def pull(s: State, row: Row, first: int, count: int) -> float:
-    """The transpose of `push`: weights on a bank become weights on it a tick earlier. Return that on the change."""
+    """The transpose of `push`: weights on a bank become weights on it a step earlier. Return that on the change."""
     signal = 0.0
     for k in range(first + count - 1, first - 1, -1):
         held = row[k]
@@ -87,3 +96,10 @@ def amplify(s: State, row: Row, gains: Row) -> None:
         first, gain = actuator_bank(s, j), gains[j]
         for k in range(first, first + ACTUATOR_TAPS):
             row[k] *= gain
+
+
+@PART.on(rescaled)
+@kernel
+def rescale_history(s: State, k: int, ratio: float) -> None:
+    for tap in range(sensor_bank(s, k), sensor_bank(s, k + 1)):
+        s.history[tap] *= ratio
