@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from oaktd_fast.config import Config
 from oaktd_fast.core.chooser import Chooser, ending
 from oaktd_fast.core.learner import Switch
-from oaktd_fast.kernels import requests as L
-from oaktd_fast.kernels.requests import MASKED, QUERY, STEP
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent import requests as L
+from oaktd_fast.kernels.agent.requests import MASKED, QUERY, STEP
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.machine.shortcut import add_shortcut
 from oaktd_fast.spaces import as_flag, as_number, check_count
@@ -132,8 +132,9 @@ class Agent(Chooser, kind="Agent"):
 
     def q_values(self, obs: Any) -> NDArray[np.float64]:
         """The value of each action."""
-        _, found = self._ask(("q", "baseline", "reward_unit"), QUERY, obs)
-        return (found["q"] + found["baseline"]) * found["reward_unit"]
+        values = np.empty(self._plan.actions)
+        self._call(L.VALUES, obs, 0.0, values)
+        return values
 
     def _chances(self, obs: Any) -> NDArray[np.float64]:
         return self._ask(("policy",), L.POLICY, obs)[1]["policy"][QUERY_SLOT]

@@ -47,27 +47,29 @@ class Config:
     """The decay of eligibility traces, lambda."""
     beta: float = 0.732
     """The fast step size at the start. Adaptive: the share of an error that one update removes."""
-    alpha: float = 0.73
+    alpha: float = 0.77
     """The slow step size at the start, in the same terms as beta."""
-    epsilon: float = 0.0607
+    epsilon: float = 0.048
     """The chance of a uniformly random action, at the start."""
     projection: float = 1e8
     """The radius of the ball that holds the slow parameters."""
 
-    radius: float = 0.0407
+    radius: float = 0.049
     """Adaptive: the smallest spacing of centres, as a share of each sensor's range."""
     sharpness: float = 1.6
     """Adaptive: how far the attention score falls over one spacing."""
     width: float | None = None
     """Adaptive: the kernel's width in spacings. By default 6 with attention, 2 with dropout, and otherwise 1."""
-    attention_rate: float = 0.0006
+    attention_rate: float = 0.0014
     """Adaptive: how fast the relevance of sensors is learnt. 0 freezes it."""
     additive: float = 0.055
     """Adaptive: the strength of the features that see one sensor each. 0 removes them."""
-    temperature: float = 0.3
+    temperature: float = 0.32
     """Adaptive: softmax exploration, in mean TD errors, raised if gamma is under 0.98. 0 is epsilon-greedy."""
-    averaging: float = 0.0694
+    averaging: float = 0.085
     """Adaptive: the share of the run over which queries average the weights. 0 is none."""
+    recovery: Literal["restore", "relearn"] = "restore"
+    """Adaptive: after a sensor's fault, go back to a restore point; or save its memory, and learn again."""
 
     mu1: float = 0.01
     """Paper: the novelty threshold on 2 - 2k."""
@@ -132,7 +134,10 @@ _PAPER = {
     "dropout": 0.1,
 }
 _ONLY_FOR = {
-    "adaptive": ("radius", "sharpness", "width", "attention_rate", "additive", "temperature", "averaging", "memory"),
+    "adaptive": (
+        *("radius", "sharpness", "width", "attention_rate", "additive", "temperature", "averaging"),
+        *("memory", "recovery"),
+    ),
     "paper": ("mu1", "sigma", "sigma_d", "alpha_decay", "beta_decay", "epsilon_decay"),
 }
 # Both ends are allowed. A setting that is not listed runs from 0 to 1.

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from oaktd_fast.config import Config
 from oaktd_fast.core.chooser import Chooser, ending
-from oaktd_fast.kernels import requests as L
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent import requests as L
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.spaces import as_flag, as_number, as_numbers
 

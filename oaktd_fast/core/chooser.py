@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from oaktd_fast.config import Config, config_from, settings_of
 from oaktd_fast.core.learner import Learner, Switch, check_seed
 from oaktd_fast.core.transitions import Transitions
-from oaktd_fast.kernels import requests as L
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent import requests as L
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.boundary import FETCH
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.rules.choice import RAW_LIMIT, initialise, plan_for
@@ -27,6 +27,7 @@ from oaktd_fast.spaces import (
 )
 
 _FULL_SPREAD = 0.125  # half an evenly spread sensor's: one whose centres differ by less counts for less in `relevance`
+_FULL_BULK = 0.035  # likewise for the quarter of them that differ least. A normal spread has about 0.05
 _ABSENT: Any = object()
 
 
@@ -207,14 +208,9 @@ class Chooser(Learner):
         return self._plan.config
 
     @property
-    def steps(self) -> int:
-        """The number of transitions learnt from."""
-        return int(self._buffer["steps"])
-
-    @property
-    def glitches(self) -> int:
-        """The number of readings and rewards that were too wild to learn from."""
-        return int(self._buffer["glitches"])
+    def recoveries(self) -> int:
+        """How often it has gone back to what it knew before a spell of faulty readings."""
+        return int(self._buffer["recoveries"])
 
     @property
     def centers(self) -> NDArray[np.float64]:
@@ -251,13 +247,15 @@ class Chooser(Learner):
     def relevance(self) -> NDArray[np.float64]:
         """How much each sensor is attended to. The mean is 1, and a useless sensor sinks towards 0."""
         name = "w" if self.config.rule == "paper" else "relevance"
-        now = self._buffer.read(name, "centers", "n")
+        now = self._buffer.read(name, "centers", "n", "rests")
         size = np.abs(now[name])
         positions = now["centers"][:, : now["n"]].astype(np.float64)
         if self.config.rule != "paper" and positions.size:
             # Outliers can stretch a range until the sensor hardly moves in it. Its weight then does little.
-            spread = np.abs(positions - np.median(positions, axis=1, keepdims=True)).mean(axis=1)
-            size *= np.minimum(spread / _FULL_SPREAD, 1) ** 2
+            deviations = np.abs(positions - np.median(positions, axis=1, keepdims=True))
+            # Centres gather at those outliers too, so the nearest quarter tells more. A switch has no spread there.
+            bulk = np.where(now["rests"], np.inf, (np.quantile(deviations, 0.25, axis=1) / _FULL_BULK) ** 2)
+            size *= np.minimum(np.minimum(deviations.mean(axis=1) / _FULL_SPREAD, bulk), 1) ** 2
         return size / size.mean() if size.any() else np.ones_like(size)
 
     def __repr__(self) -> str:

@@ -57,10 +57,9 @@ def handle_for(learner: Any, kind: int, stamp: int) -> NDArray[np.int64]:
         index = share(learner)
         if not TABLE[index, SERIAL]:
             TABLE[index, [KIND, SERIAL]] = kind, int.from_bytes(os.urandom(7)) + 1
-    anchor = _Anchor(np.repeat([MAGIC, stamp, index, TABLE[index, SERIAL]], 2).tobytes())
+    anchor = _Anchor(np.array([MAGIC, stamp, index, TABLE[index, SERIAL]], np.int64).tobytes())
     anchor.learner = learner
-    # To Numba a strided array has another type, so loops that were cached with the first release compile afresh.
-    return np.frombuffer(anchor, np.int64)[::2]
+    return np.frombuffer(anchor, np.int64)
 
 
 def _torn(*_: object) -> NoReturn:

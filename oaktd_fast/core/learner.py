@@ -4,7 +4,7 @@ import contextlib
 import io
 import numbers
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import IO, Any, ClassVar, Self
 
@@ -13,9 +13,10 @@ import numpy as np
 from oaktd_fast.core import handles
 from oaktd_fast.machine.boundary import FETCH
 from oaktd_fast.machine.buffer import Arrays, Buffer, Plan
-from oaktd_fast.spaces import as_flag
+from oaktd_fast.spaces import as_flag, as_number
 from oaktd_fast.storage import checkpoint, migrations
 from oaktd_fast.storage.atomic import write_atomically
+from oaktd_fast.storage.lineage import Lineage
 from oaktd_fast.support.names import checked_names
 
 _KINDS: dict[str, type["Learner"]] = {}
@@ -48,8 +49,9 @@ class Learner:
     Any thread may call it at any time, so each method makes one compiled call or works on a `_draft`.
     """
 
-    __slots__ = ("__weakref__", "_address", "_buffer", "_names", "_plan", "_tick")
+    __slots__ = ("__weakref__", "_address", "_buffer", "_lineage", "_names", "_period", "_plan", "_tick")
     _KIND: ClassVar[str]
+    _period: float | None
 
     learning = Switch("While False, nothing that has been learnt changes.")
 
@@ -61,7 +63,7 @@ class Learner:
     def _header(self) -> dict[str, Any]:
         """All that `_design` needs, as JSON's types."""
         names = {kind: list(group) for kind, group in self._names.items()}
-        return {"agent": self._KIND} | ({"names": names} if names else {})
+        return {"agent": self._KIND} | {key: fact for key, fact in (("names", names), ("period", self._period)) if fact}
 
     def _design(self, header: Mapping[str, Any]) -> Plan:
         """Take on the settings in a header. Return the plan that they give, and allocate nothing large."""
@@ -80,8 +82,30 @@ class Learner:
     def names(self, names: Mapping[str, Any]) -> None:
         self._names = checked_names(names, self._signals())
 
+    @property
+    def period(self) -> float | None:
+        """The seconds in a tick, if known. A Runner sets it on a new learner, and refuses to run at another."""
+        return self._period
+
+    @period.setter
+    def period(self, seconds: float | None) -> None:
+        if seconds is not None and not 0 < (seconds := as_number(seconds, "period")) <= 1e9:
+            raise ValueError(f"period must be a positive number of seconds, up to 1e9, or None, not {seconds!r}")
+        self._period = seconds
+
+    @property
+    def steps(self) -> int:
+        """The number of transitions learnt from."""
+        return int(self._buffer["steps"])
+
+    @property
+    def glitches(self) -> int:
+        """The number of readings and rewards that were too wild to learn from."""
+        return int(self._buffer["glitches"])
+
     def _allocate(self, plan: Plan) -> None:
         self._plan, self._buffer, self._names = plan, Buffer(plan), {}
+        self._period, self._lineage = None, Lineage()
         self._address, self._tick = self._buffer.address, self._buffer.tick
         if handles.FREE_THREADED:
             handles.share(self)
@@ -97,8 +121,24 @@ class Learner:
         twin = object.__new__(type(self))
         twin._allocate(twin._design(self._header()))
         self._buffer.copy_to(twin._buffer)
-        twin._names = self._names
+        twin._names, twin._period = self._names, self._period
         return twin
+
+    def _become(self, stored: Self) -> None:
+        """Go on from another learner of its kind. What the program has set on this one stays as it set it."""
+        blank = object.__new__(type(self))
+        blank._allocate(blank._design(self._header()))
+        for name in dir(type(stored)):
+            member = getattr(type(stored), name)
+            is_settable = isinstance(member, Switch) or (isinstance(member, property) and member.fset)
+            if is_settable and not np.array_equal(value := getattr(self, name), getattr(blank, name)):
+                setattr(stored, name, value)
+        blank._names, blank._period = stored._names, stored._period
+        if blank._header() != stored._header():  # otherwise the buffer stays, for compiled code that holds it
+            self._allocate(self._design(stored._header()))
+        self._names, self._period = stored._names, stored._period
+        stored._buffer.copy_to(self._buffer)
+        self._lineage.inherit(stored._lineage)
 
     @contextlib.contextmanager
     def _draft(self) -> Iterator[Self]:
@@ -117,7 +157,8 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything that the learner holds to `path`, atomically, and wait for the disk."""
-        write_atomically(path, self._encode())
+        with self._lineage.saving(path, data := self._encode()):
+            write_atomically(path, data)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -127,7 +168,9 @@ class Learner:
 
     @classmethod
     def _read(cls, file: IO[bytes], source: str) -> Self:
-        return cls._from_parts(*checkpoint.decode(file, source), source)
+        self = cls._from_parts(*checkpoint.decode(file, source), source)
+        self._lineage.loaded(file)
+        return self
 
     @classmethod
     def _from_parts(cls, header: Mapping[str, Any], arrays: Arrays, source: str) -> Self:
@@ -144,11 +187,14 @@ class Learner:
         self._allocate(plan)
         with checkpoint.reading(source):
             self.names = header.get("names", {})
+            if "period" in header:
+                self.period = header["period"]
         self._buffer.restore(arrays)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), self._encode()), getattr(self, "__dict__", None) or None
+        arguments = type(self), self._encode(), sorted(self._lineage)
+        return _unpickle, arguments, getattr(self, "__dict__", None) or None
 
 
 def assemble(header: Mapping[str, Any], arrays: Arrays, source: str) -> Any:
@@ -156,8 +202,10 @@ def assemble(header: Mapping[str, Any], arrays: Arrays, source: str) -> Any:
     return Learner._from_parts(header, arrays, source)
 
 
-def _unpickle(cls: type[Learner], data: bytes) -> Learner:
-    return cls._read(io.BytesIO(data), "the pickled agent")
+def _unpickle(cls: type[Learner], data: bytes, marks: Iterable[bytes] = ()) -> Learner:
+    learner = cls._read(io.BytesIO(data), "the pickled agent")
+    learner._lineage.inherit(marks)
+    return learner
 
 
 _unpickle.__module__ = "oaktd_fast.learner"  # the path that pickles name

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oaktd_fast.kernels.requests import TERMINATED, TRUNCATED
+from oaktd_fast.kernels.agent.requests import TERMINATED, TRUNCATED
 from oaktd_fast.spaces import Actions, Observations, as_rows, blocks
 
 

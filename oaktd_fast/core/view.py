@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from oaktd_fast.core.chooser import Chooser
 from oaktd_fast.core.learner import Learner
-from oaktd_fast.kernels import requests
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent import requests
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.buffer import Arrays, Plan
 from oaktd_fast.spaces import Actions, Observations
 from oaktd_fast.storage.migrations import VERSION

@@ -1,8 +1,8 @@
 """The compiled entry points, and their cache on disk.
 
 Numba's own cache misses edits to a callee in another file, ignores a filled cache that is
-read-only, and raises on a damaged one. This one is keyed on every kernel source, checks each
-file before using it, and compiles afresh whenever it has to.
+read-only, and raises on a damaged one. This one is keyed on every source that a rule reaches, checks
+each file before using it, and compiles afresh whenever it has to.
 """
 
 import functools
@@ -41,21 +41,42 @@ def directories() -> list[Path]:
     return [_PACKAGE / "__pycache__", *([personal] if personal.is_absolute() else [])]
 
 
-def _hash_sources() -> str:
-    """An install with no sources has bytecode in their place."""
+def _read_sources() -> dict[str, bytes]:
+    """By module. An install with no sources has bytecode in their place."""
     paths = (path for folder in ("machine", "kernels", "rules") for path in (_PACKAGE / folder).rglob("*.py*"))
-    sources = sorted(path for path in paths if path.suffix in (".py", ".pyc") and path.parent.name != "__pycache__")
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    sources: dict[str, bytes] = {}
+    for path in sorted(paths):
+        if path.suffix in (".py", ".pyc") and path.parent.name != "__pycache__":
+            module = ".".join(("oaktd_fast", *path.relative_to(_PACKAGE).with_suffix("").parts))
+            sources[module] = sources.get(module, b"") + path.read_bytes()
+    return sources
 
 
-_SOURCES = _hash_sources()  # as imported: an upgrade may replace the files under a running process
+_SOURCES = _read_sources()  # as imported: an upgrade may replace the files under a running process
+
+
+def _may_import(text: bytes, module: str) -> bool:
+    """An absolute import spells out a module's package and its own name, in source and in bytecode alike."""
+    package, _, name = module.rpartition(".")
+    return package.encode() in text and (name == "__init__" or name.encode() in text)
+
+
+def _reached(rule: Rule, sources: dict[str, bytes]) -> dict[str, bytes]:
+    """The sources that may go into a rule's machine code: `machine`, the rule's own module, and all they import."""
+    if rule.module not in sources:
+        return sources
+    found = [module for module in sources if module == rule.module or module.startswith("oaktd_fast.machine.")]
+    for importer in found:  # which grows meanwhile
+        found += [module for module in sources if module not in found and _may_import(sources[importer], module)]
+    return {module: sources[module] for module in sorted(found)}
 
 
 def file_name(rule: Rule, dtype: str) -> str:
     abi = importlib.machinery.EXTENSION_SUFFIXES[0]  # which tells a free-threaded Python from its twin
     versions = abi, numba.__version__, llvmlite.__version__, np.__version__
     processor = tuple(cpu_target.target_context.codegen().magic_tuple())
-    key = hashlib.sha256(repr((versions, processor, str(numba.config.OPT), _SOURCES)).encode())
+    key = hashlib.sha256(repr((versions, processor, str(numba.config.OPT))).encode())
+    key.update(b"".join(_reached(rule, _SOURCES).values()))
     return f"{rule.name}-{dtype}-{key.hexdigest()[:20]}.nbc"
 
 
@@ -107,4 +128,5 @@ def build(rule: Rule, dtype: str) -> tuple[jit.Entry, Path | None]:
     if found := _read(name):
         return found
     entry = _compile(rule, dtype)
-    return entry, _write(name, entry) if _hash_sources() == _SOURCES else None
+    unchanged = _reached(rule, _read_sources()) == _reached(rule, _SOURCES)
+    return entry, _write(name, entry) if unchanged else None

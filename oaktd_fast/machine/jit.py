@@ -16,7 +16,7 @@ from oaktd_fast.machine.counting import counted
 # Without Numba's runtime (_nrt), code that would allocate does not compile.
 FLAGS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
 _NUMBERS: dict[Any, Any] = {int: types.int64, float: types.float64, bool: types.boolean}
-METH_FASTCALL = 0x80
+_METH_FASTCALL = 0x80
 
 LINKS = not probes.missing(probes.LINKING)
 if LINKS:
@@ -49,7 +49,7 @@ def declared_types(function: Callable[..., Any], given: Sequence[Any]) -> tuple[
     return tuple(_NUMBERS.get(annotation) or types.unliteral(argument) for annotation, argument in pairs)
 
 
-class MethodDefinition(ctypes.Structure):
+class _MethodDefinition(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
 
 
@@ -62,7 +62,7 @@ class Entry:
 
     def __init__(self, owner: Any, address: int, symbol: str) -> None:
         self.owner, self.address, self.symbol = owner, address, symbol
-        self._definition = MethodDefinition(b"tick", address, METH_FASTCALL, None)
+        self._definition = _MethodDefinition(b"tick", address, _METH_FASTCALL, None)
         prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
         create = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
         self.entry_point = create(ctypes.addressof(self._definition), self, None)  # which keeps this alive

@@ -119,6 +119,7 @@ class Rule:
 
     def __init__(self, name: str, parts: Sequence[Part]) -> None:
         self.name, self.parts = name, tuple(parts)
+        self.module: str = sys._getframe(1).f_globals.get("__name__", "")  # the cache's key starts from there
         self.fields: dict[str, Field] = {}
         for part in parts:
             if twice := self.fields.keys() & part.fields.keys():

@@ -47,7 +47,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _constant(like: Any, value: float) -> Any:
-    return ir.Constant(like.type, [value] * like.type.count)
+    return ir.Constant(like.type, [value] * like.type.count if isinstance(like.type, ir.VectorType) else value)
 
 
 def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
@@ -261,12 +261,13 @@ POLYNOMIAL = {
 
 @intrinsic
 def exp2(typing: Any, vector: Any) -> Any:
-    """2^x for x <= 0, as 2^k 2^r; it reaches exactly 0 where the result would underflow.
+    """2^x for x <= 0, of a number or of each lane, as 2^k 2^r; it reaches exactly 0 where the result would underflow.
 
     The relative error is under 4e-6 in float32 and 1e-15 in float64. Callers fold LOG2_E into a
     factor that they multiply by anyway.
     """
-    bits = vector.dtype.bitwidth
+    is_vector = isinstance(vector, Vector)
+    bits = (vector.dtype if is_vector else vector).bitwidth
     mantissa, bias = (23, 127) if bits == 32 else (52, 1023)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -278,7 +279,8 @@ def exp2(typing: Any, vector: Any) -> Any:
         value = _constant(x, POLYNOMIAL[bits][-1])
         for coefficient in POLYNOMIAL[bits][-2::-1]:
             value = _add(builder, _multiply(builder, value, r), _constant(x, coefficient))
-        whole = builder.bitcast(shifted, ir.VectorType(ir.IntType(bits), vector.lanes))
+        integer = ir.IntType(bits)
+        whole = builder.bitcast(shifted, ir.VectorType(integer, vector.lanes) if is_vector else integer)
         power = builder.bitcast(builder.shl(whole, _constant(whole, mantissa)), x.type)
         return builder.fmul(value, power)
 

@@ -6,11 +6,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from oaktd_fast.config import Config
-from oaktd_fast.kernels.features import BOUNDLESS
+from oaktd_fast.kernels.agent.features import BOUNDLESS
 from oaktd_fast.kernels.rng import seeded
 from oaktd_fast.machine.buffer import Buffer, Plan
 from oaktd_fast.rules import default, general
 
+ATTENTION_REACH = 5  # halvings. The time of a step goes with the number of centres within it
 RAW_LIMIT = 1e15  # on readings and rewards that are not scaled, so that their products stay finite
 
 
@@ -41,8 +42,7 @@ def initialise(buffer: Buffer, seed: int | None, bounds: tuple[NDArray[Any], NDA
     """Set what a new buffer's fields do not declare. Only the paper's rule uses `bounds`."""
     plan = buffer.plan
     buffer["rng"] = seeded(seed)
-    if plan.rule is general.RULE:
-        buffer["attention_reach"] = BOUNDLESS
+    buffer["attention_reach"] = BOUNDLESS if plan.rule is general.RULE else ATTENTION_REACH
     if plan.raw:
         buffer["inverse_span"] = 1
     if plan.paper:

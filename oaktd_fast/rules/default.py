@@ -3,56 +3,65 @@
 import math
 from typing import Any
 
-from oaktd_fast.kernels import (
+from oaktd_fast.kernels import rng
+from oaktd_fast.kernels.agent import (
     additive,
     attention,
     averaging,
     baseline,
+    consistency,
+    departures,
     dictionary,
     episode,
     features,
     glitches,
+    habits,
     imitation,
     live,
     memory,
+    narrowing,
     order,
     policy,
+    recovery,
     rehearsal,
     requests,
+    restore_point,
     rewards,
-    rng,
     scaling,
     schedule,
-    stuck,
     td,
 )
-from oaktd_fast.kernels import requests as R
-from oaktd_fast.kernels.additive import additive_features
-from oaktd_fast.kernels.attention import slow_update
-from oaktd_fast.kernels.averaging import average_weights
-from oaktd_fast.kernels.baseline import track_baseline, track_level
-from oaktd_fast.kernels.dictionary import admit, is_novel, upkeep
-from oaktd_fast.kernels.episode import TERMINATED, arrive, commit, settle, transition
-from oaktd_fast.kernels.features import attentive_features
-from oaktd_fast.kernels.imitation import exploit, imitate
-from oaktd_fast.kernels.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
-from oaktd_fast.kernels.order import sort_centers
-from oaktd_fast.kernels.policy import explore, greedy, insist, soften, track_error
-from oaktd_fast.kernels.rehearsal import next_row, rehearsal_update
-from oaktd_fast.kernels.rewards import track_reward
-from oaktd_fast.kernels.scaling import QUERY_SLOT, locate, overshoot, track_ranges
-from oaktd_fast.kernels.schedule import exploration_rate, slow_turn
-from oaktd_fast.kernels.td import MAX_ERROR, advantage_update, evaluate, interrupted, recall
+from oaktd_fast.kernels.agent import requests as R
+from oaktd_fast.kernels.agent.additive import additive_features
+from oaktd_fast.kernels.agent.attention import slow_update
+from oaktd_fast.kernels.agent.averaging import average_weights
+from oaktd_fast.kernels.agent.baseline import track_baseline, track_level
+from oaktd_fast.kernels.agent.consistency import CHECK_PERIOD, check_consistency
+from oaktd_fast.kernels.agent.dictionary import admit, is_novel, upkeep
+from oaktd_fast.kernels.agent.episode import TERMINATED, arrive, commit, settle, transition
+from oaktd_fast.kernels.agent.features import attentive_features
+from oaktd_fast.kernels.agent.imitation import exploit, imitate
+from oaktd_fast.kernels.agent.live import weighted_sum
+from oaktd_fast.kernels.agent.memory import FOLLOWS, IMITATED, recall_mask, remember, row_of
+from oaktd_fast.kernels.agent.order import sort_centers
+from oaktd_fast.kernels.agent.policy import explore, greedy, insist, soften, track_error
+from oaktd_fast.kernels.agent.recovery import screen
+from oaktd_fast.kernels.agent.rehearsal import next_row, rehearsal_update
+from oaktd_fast.kernels.agent.rewards import track_reward
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT, locate, overshoot
+from oaktd_fast.kernels.agent.schedule import is_turn, reschedule
+from oaktd_fast.kernels.agent.td import MAX_ERROR, evaluate, fast_update, interrupted, lay_traces
 from oaktd_fast.machine import boundary
 from oaktd_fast.machine.kernel import Row, State, kernel, provided
-from oaktd_fast.machine.parts import Part, Rule
+from oaktd_fast.machine.parts import Part, Rule, constant
 from oaktd_fast.machine.simd import clip
 
-PART = Part()
-_INPUTS = boundary, requests, episode, rng, schedule, glitches, stuck, scaling, rewards, baseline
+PART = Part(slow_period=constant(4.0, limits=(1, 64)))  # updates between two slow ones
+_INPUTS = boundary, requests, episode, rng, schedule, glitches, habits, scaling, rewards, baseline
 _FEATURES = dictionary, additive, features, live, order
 _LEARNERS = td, averaging, attention, imitation, policy, memory, rehearsal
-RULE = Rule("default", [*(module.PART for module in (*_INPUTS, *_FEATURES, *_LEARNERS)), PART])
+_RECOVERY = consistency, restore_point, narrowing, departures, recovery
+RULE = Rule("default", [*(module.PART for module in (*_INPUTS, *_FEATURES, *_LEARNERS, *_RECOVERY)), PART])
 
 
 @provided
@@ -62,7 +71,7 @@ def encode(s: State, slot: int) -> None:
 
 @provided
 def offer(s: State, slot: int) -> Any:
-    """Offer the encoded position in `slot` to the dictionary. Return whether it became a centre."""
+    """Offer the encoded position in `slot` to the dictionary. Return whether it must be encoded again."""
 
 
 @PART.on(encode)
@@ -75,8 +84,10 @@ def encode_position(s: State, slot: int) -> None:
 @PART.on(offer)
 @kernel
 def offer_position(s: State, slot: int) -> bool:
+    """A replacement costs enough. The state keeps its features then, which still give about the same values."""
     if is_novel(s):
-        return admit(s, slot, s.n)
+        grows = s.n < s.capacity
+        return admit(s, slot, s.n) and grows
     sort_centers(s, slot)
     return False
 
@@ -98,31 +109,15 @@ def take_reward(s: State, reward: float, discount: float, terminated: bool) -> b
 
 
 @kernel
-def learn(s: State, reading: Row, action: int, reward: float, terminated: bool, wild: bool) -> None:
-    """Learn from the step between the two slots. Leave its TD error in `result`."""
-    discount = 0.0 if terminated else s.gamma
-    learns = s.learning != 0 and not wild and take_reward(s, reward, discount, terminated)
-    evaluate(s, s.theta, 1 - s.slot)
-    best = greedy(s)
-    value, visits, norm2 = recall(s, action)
-    # The baseline is taken out before the values meet it, since it can dwarf them.
-    drift, change = (discount - 1.0) * s.baseline, discount * s.q[best] - value
-    s.result = reward + (drift + change) * s.reward_unit
-    if not learns:
-        interrupted(s)
-        return
-    if s.imitating:
-        insist(s, action)
-    if s.memory:
-        remember(s, reading, action, reward, terminated)
-    reward = clip(reward, s.reward_peak) / s.reward_unit
-    error = clip(reward + drift + change, MAX_ERROR)
-    advantage_update(s, action, error, visits, norm2)
-    if s.n and slow_turn(s):
-        slow_update(s, action, best, reward + drift, discount, 1.0)
+def learn(s: State, action: int, best: int, reward: float, discount: float, error: float) -> None:
+    """Both timescales' updates. `reward` is in reward units, and measured from the baseline."""
+    fast_update(s, error)
+    if s.n and is_turn(s, int(s.slow_period)):
+        slow_update(s, action, best, reward, discount, 1.0)
     if s.imitating:
         imitate(s, s.slot, action)
-    track_error(s, error)
+        s.imitated_at = s.steps + 1
+        reschedule(s)
     s.steps += 1
     average_weights(s)
     upkeep(s)
@@ -131,20 +126,46 @@ def learn(s: State, reading: Row, action: int, reward: float, terminated: bool, 
 @PART.on(arrive)
 @kernel
 def observe(s: State, reading: Row, action: int, reward: float, flags: int) -> int:
-    """Make `reading` the last state. If `action` is not -1, learn from the step that led here."""
+    """Make `reading` the last state. If `action` is not -1, learn from the step that led here.
+
+    Leave its TD error in `result`. Each long chain of dependent numbers stands next to work that does not wait for it.
+    """
     slot, terminated = 1 - s.slot, flags & TERMINATED != 0
-    wild = s.learning != 0 and track_ranges(s, reading)
+    discount, value = 0.0 if terminated else s.gamma, 0.0
+    wild = s.learning != 0 and screen(s, reading, action >= 0)
     locate(s, slot, reading)
-    encode(s, slot)
-    if action < 0:
-        interrupted(s)
-        evaluate(s, s.theta, slot)
+    # The value of a terminal state is known, however wild its reading.
+    sound = s.learning != 0 and action >= 0 and not s.wild and (terminated or not wild)
+    learns = sound and take_reward(s, reward, discount, terminated)
+    if learns:
+        if s.imitating:
+            insist(s, action)
+        if s.memory:
+            remember(s, reading, action, reward, terminated)
+        value = lay_traces(s, action)
     else:
-        # The value of a terminal state is known, however wild its reading.
-        learn(s, reading, action, reward, terminated, s.wild != 0 or (wild and not terminated))
+        interrupted(s)
+        if action >= 0:
+            value = weighted_sum(s, s.theta[action], s.slot, 0)
+    encode(s, slot)
+    evaluate(s, s.theta, slot)
+    best = greedy(s)
+    soften(s, slot, best, s.exploration_rate)
+    # The baseline is taken out before the values meet it, since it can dwarf them.
+    drift, change = (discount - 1.0) * s.baseline, discount * s.q[best] - value
+    s.result = reward + (drift + change) * s.reward_unit
+    if learns:
+        reward = clip(reward, s.reward_peak) / s.reward_unit + drift
+        error = clip(reward + change, MAX_ERROR)
+        track_error(s, error)
+        learn(s, action, best, reward, discount, error)
+        # The count has just moved, so this is seldom the step of a slow update.
+        if s.related and not wild and is_turn(s, CHECK_PERIOD):
+            check_consistency(s, reading, action)
+        if terminated:
+            s.suspected = 1
     if s.learning and not wild and not terminated and offer(s, slot):
         encode(s, slot)
-    soften(s, slot, exploration_rate(s))
     settle(s, reading, wild, flags)
     return 0
 
@@ -225,12 +246,6 @@ def query(s: State, reading: Row) -> int:
 
 
 @kernel
-def action_value(s: State, action: int) -> float:
-    """After a query: the value of an action, in the rewards' own units."""
-    return (s.q[action] + s.baseline) * s.reward_unit
-
-
-@kernel
 def novelty(s: State, reading: Row) -> float:
     """After a query: how far the reading is from the nearest centre, in spacings."""
     return (math.sqrt(s.nearest) + overshoot(s, reading)) / s.radius
@@ -258,7 +273,7 @@ def serve_agent(s: State, request: int) -> int:
     if request & R.LATEST:
         evaluate(s, s.theta, QUERY_SLOT)
         best = greedy(s)
-    s.result = novelty(s, s.reading) if operation == R.NOVELTY else action_value(s, best)
+    s.result = novelty(s, s.reading) if operation == R.NOVELTY else R.action_value(s, best)
     if operation == R.POLICY:
-        soften(s, QUERY_SLOT, exploration_rate(s))
+        soften(s, QUERY_SLOT, best, s.exploration_rate)
     return best

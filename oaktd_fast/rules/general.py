@@ -5,18 +5,17 @@ The settings choose among them, so that `oaktd warmup` has few builds to make.
 
 import math
 
-from oaktd_fast.kernels import ald, baseline_features, textbook
-from oaktd_fast.kernels import requests as R
-from oaktd_fast.kernels.additive import additive_features
-from oaktd_fast.kernels.baseline_features import ATTENTION
-from oaktd_fast.kernels.dictionary import admit
-from oaktd_fast.kernels.episode import arrive, commit, transition
-from oaktd_fast.kernels.features import attentive_features
-from oaktd_fast.kernels.imitation import exploit
-from oaktd_fast.kernels.policy import draw, explore, greedy, soften
-from oaktd_fast.kernels.scaling import QUERY_SLOT, locate
-from oaktd_fast.kernels.schedule import exploration_rate
-from oaktd_fast.kernels.td import evaluate
+from oaktd_fast.kernels.agent import ald, baseline_features, textbook
+from oaktd_fast.kernels.agent import requests as R
+from oaktd_fast.kernels.agent.additive import additive_features
+from oaktd_fast.kernels.agent.baseline_features import ATTENTION
+from oaktd_fast.kernels.agent.dictionary import admit
+from oaktd_fast.kernels.agent.episode import arrive, commit, transition
+from oaktd_fast.kernels.agent.features import attentive_features
+from oaktd_fast.kernels.agent.imitation import exploit
+from oaktd_fast.kernels.agent.policy import draw, explore, greedy, soften
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT, locate
+from oaktd_fast.kernels.agent.td import evaluate
 from oaktd_fast.machine.boundary import read_arguments, read_array, read_float, serve
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, Rule, scratch, setting
@@ -65,7 +64,7 @@ def observe_any(s: State, reading: Row, action: int, reward: float, flags: int) 
 
 @kernel
 def soften_any(s: State, slot: int) -> None:
-    soften(s, slot, s.epsilon * paper.decayed(s, s.epsilon_decay) if s.paper else exploration_rate(s))
+    soften(s, slot, greedy(s), s.epsilon * paper.decayed(s, s.epsilon_decay) if s.paper else s.exploration_rate)
 
 
 @kernel
@@ -95,7 +94,7 @@ def query_any(s: State, request: int) -> int:
     encode_any(s, QUERY_SLOT)
     evaluate(s, s.theta if request & R.LATEST else s.theta_mean, QUERY_SLOT)
     best = 0 if s.lookahead else greedy(s)
-    s.result = default.action_value(s, best)
+    s.result = R.action_value(s, best)
     if operation == R.NOVELTY:
         s.result = math.sqrt(s.nearest) / s.radius if s.raw else default.novelty(s, s.reading)
     elif operation == R.POLICY:

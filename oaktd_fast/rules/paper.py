@@ -2,18 +2,18 @@
 
 import math
 
-from oaktd_fast.kernels.ald import passes_test
-from oaktd_fast.kernels.attention import attention_gradient, descend, project, slow_value
-from oaktd_fast.kernels.averaging import average_weights
-from oaktd_fast.kernels.baseline_features import ATTENTION, RELU, baseline_features, bias_gradient
-from oaktd_fast.kernels.dictionary import place
-from oaktd_fast.kernels.episode import TERMINATED, settle
-from oaktd_fast.kernels.features import attend, measure
-from oaktd_fast.kernels.imitation import imitate
-from oaktd_fast.kernels.policy import greedy, soften, track_error
-from oaktd_fast.kernels.requests import DIVERGED
-from oaktd_fast.kernels.td import evaluate, interrupted, recall
-from oaktd_fast.kernels.textbook import follow_trace, lay_trace
+from oaktd_fast.kernels.agent.ald import passes_test
+from oaktd_fast.kernels.agent.attention import attention_gradient, descend, project, slow_value
+from oaktd_fast.kernels.agent.averaging import average_weights
+from oaktd_fast.kernels.agent.baseline_features import ATTENTION, RELU, baseline_features, bias_gradient
+from oaktd_fast.kernels.agent.dictionary import place
+from oaktd_fast.kernels.agent.episode import TERMINATED, settle
+from oaktd_fast.kernels.agent.features import attend, measure
+from oaktd_fast.kernels.agent.imitation import imitate
+from oaktd_fast.kernels.agent.policy import greedy, soften, track_error
+from oaktd_fast.kernels.agent.requests import DIVERGED
+from oaktd_fast.kernels.agent.td import evaluate, interrupted, recall
+from oaktd_fast.kernels.agent.textbook import follow_trace, lay_trace
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import LOG2_E, magnitude
@@ -116,6 +116,6 @@ def paper_observe(s: State, reading: Row, action: int, reward: float, flags: int
     paper_features(s, slot)
     evaluate(s, s.theta, slot)
     if not s.lookahead:
-        soften(s, slot, s.epsilon * decayed(s, s.epsilon_decay))
+        soften(s, slot, greedy(s), s.epsilon * decayed(s, s.epsilon_decay))
     settle(s, reading, False, flags)
     return 0

@@ -1,16 +1,17 @@
 """ValueAgent's adaptive rule: the default rule's scales and dictionary, with a textbook update of state values."""
 
-from oaktd_fast.kernels.attention import slow_update
-from oaktd_fast.kernels.averaging import average_weights
-from oaktd_fast.kernels.dictionary import upkeep
-from oaktd_fast.kernels.episode import TERMINATED, settle
-from oaktd_fast.kernels.policy import track_error
-from oaktd_fast.kernels.requests import DIVERGED
-from oaktd_fast.kernels.rewards import track_reward
-from oaktd_fast.kernels.scaling import locate, track_ranges
-from oaktd_fast.kernels.schedule import fast_rate, slow_turn
-from oaktd_fast.kernels.td import MAX_ERROR, evaluate, interrupted, recall
-from oaktd_fast.kernels.textbook import follow_trace, lay_trace, step_size_norm
+from oaktd_fast.kernels.agent.attention import slow_update
+from oaktd_fast.kernels.agent.averaging import average_weights
+from oaktd_fast.kernels.agent.dictionary import upkeep
+from oaktd_fast.kernels.agent.episode import TERMINATED, settle
+from oaktd_fast.kernels.agent.policy import track_error
+from oaktd_fast.kernels.agent.recovery import screen
+from oaktd_fast.kernels.agent.requests import DIVERGED
+from oaktd_fast.kernels.agent.rewards import track_reward
+from oaktd_fast.kernels.agent.scaling import locate
+from oaktd_fast.kernels.agent.schedule import fast_rate, slow_turn
+from oaktd_fast.kernels.agent.td import MAX_ERROR, evaluate, interrupted, recall
+from oaktd_fast.kernels.agent.textbook import follow_trace, lay_trace, step_size_norm
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.simd import clip, magnitude
 from oaktd_fast.rules.default import encode, offer
@@ -51,7 +52,7 @@ def observe_value(s: State, reading: Row, action: int, reward: float, flags: int
     if s.raw:
         locate_raw(s, slot, reading)
     else:
-        wild = s.learning != 0 and track_ranges(s, reading)
+        wild = s.learning != 0 and screen(s, reading, action >= 0)
         locate(s, slot, reading)
     encode(s, slot)
     if action < 0:

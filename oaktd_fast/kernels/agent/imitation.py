@@ -1,7 +1,7 @@
 """Learning to prefer the actions of another controller."""
 
-from oaktd_fast.kernels.live import add_features, weighted_sum
-from oaktd_fast.kernels.policy import greedy, insist
+from oaktd_fast.kernels.agent.live import add_features, weighted_sum
+from oaktd_fast.kernels.agent.policy import greedy, insist
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, state
 from oaktd_fast.machine.simd import magnitude, maximum, minimum

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from oaktd_fast.kernels.glitches import HUGE, TINY, confirm, forgive
+from oaktd_fast.kernels.agent.glitches import HUGE, TINY, confirm, forgive
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, state
 from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
 WILD_REWARD = 1e4  # times the largest so far
+REWARD_PATIENCE = 1000.0  # the most sightings that a wild reward needs
 REWARD_LEAP = 16.0  # a reward is clipped to this many times the largest so far, and then is the largest
 TERMINAL_LEAP = 1024.0  # likewise, for one that ends an episode
 UNIT_SLACK = 1024.0  # rewards may grow this much before the weights are rescaled
@@ -53,7 +54,7 @@ def track_reward(s: State, reward: float, terminated: bool) -> bool:
         if terminated:
             s.terminal_strikes *= 0.97
     else:
-        believed = confirm(s, k, size, peak)
+        believed = confirm(s, k, size, peak, REWARD_PATIENCE)
         # A huge reward that comes only as episodes end is the task's own.
         s.terminal_strikes = s.terminal_strikes + 1.0 if terminated else -3.0
         if s.terminal_strikes > 1.5:

@@ -1,13 +1,14 @@
 """Which blocks of a state's features may be other than 0, so that loops can skip the rest.
 
 A block is one narrow vector, which on a microcontroller is one feature. Skipping changes no result.
+A loop that stores reads its block's place once. In C the list may be bytes, which any store could change.
 """
 
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.boundary import restored
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, derived
-from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, magnitude, splat_narrow, store, total
+from oaktd_fast.machine.simd import NARROW, any_above, load_narrow, splat_narrow, store, total
 
 KEEPS_ATTENTION = True  # which only learning reads, so a frozen export leaves it out
 
@@ -49,12 +50,13 @@ def list_live(s: State, slot: int, cut: float) -> None:
     """Clear the centres' features. List each block that has a fixed feature, or a score above `cut`."""
     live, phi, count = s.live[slot], s.phi[slot], 0
     for b in range(s.first_center[slot], s.live_count[slot]):
-        store(phi, live[b], splat_narrow(phi, 0.0))
+        at = live[b]
+        store(phi, at, splat_narrow(phi, 0.0))
         if KEEPS_ATTENTION:
-            store(s.attention[slot], live[b] - s.fixed, splat_narrow(phi, 0.0))
+            store(s.attention[slot], at - s.fixed, splat_narrow(phi, 0.0))
     for i in range(0, s.fixed, NARROW):
         live[count] = i
-        count += any_above(magnitude(load_narrow(phi, i)), 0.0)
+        count += NARROW > 1 or phi[i] != 0.0  # a whole vector of them is seldom 0
     s.first_center[slot] = count
     list_centers(s, slot, s.scores, cut)
 
@@ -79,4 +81,5 @@ def add_features(s: State, row: Row, slot: int, gain: float) -> None:
     """row += gain phi."""
     live, phi = s.live[slot], s.phi[slot]
     for b in range(s.live_count[slot]):
-        store(row, live[b], load_narrow(row, live[b]) + gain * load_narrow(phi, live[b]))
+        i = live[b]
+        store(row, i, load_narrow(row, i) + gain * load_narrow(phi, i))

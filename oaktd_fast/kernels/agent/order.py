@@ -3,8 +3,8 @@
 The order aimed at is a k-d tree's: every run of 16, 32, 64... centres is halved along one sensor.
 """
 
-from oaktd_fast.kernels.live import list_centers
-from oaktd_fast.kernels.rows import swap
+from oaktd_fast.kernels.agent.live import list_centers
+from oaktd_fast.kernels.agent.rows import swap
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import Part, scratch
 

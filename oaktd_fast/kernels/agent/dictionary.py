@@ -2,17 +2,17 @@
 
 import math
 
-from oaktd_fast.kernels.order import swapped
-from oaktd_fast.kernels.rows import swap
-from oaktd_fast.kernels.scaling import widened
-from oaktd_fast.kernels.schedule import fade
+from oaktd_fast.kernels.agent.order import swapped
+from oaktd_fast.kernels.agent.rows import swap
+from oaktd_fast.kernels.agent.scaling import REACH, widened
+from oaktd_fast.kernels.agent.schedule import PERIOD, fade, follow_schedules
 from oaktd_fast.machine.boundary import restored
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, constant, derived, scratch, setting, state, within
-from oaktd_fast.machine.simd import LANES, least, load, maximum, minimum, splat
+from oaktd_fast.machine.simd import LANES, clip, least, load, maximum, minimum, splat
 
 FAR = 1e30  # the spacing of a centre with no neighbour
-REFRESH_PERIOD = 8  # steps between refreshes of one centre's spacing
+REFRESH_PERIOD, REFRESH_PHASE = 16, 6  # of the steps that measure one centre's spacing again
 RADII = (lambda plan: 1e-6 if plan.dtype == "float32" else 1e-150, 1e15)  # what a file may hold
 
 PART = Part(
@@ -49,7 +49,7 @@ def mark_centers(s: State) -> None:
 @kernel
 def shift_centers(s: State, k: int, factor: float, shift: float) -> None:
     for i in range(s.n):
-        s.centers[k][i] = factor * s.centers[k][i] + shift
+        s.centers[k][i] = clip(factor * s.centers[k][i] + shift, REACH)
 
 
 @PART.on(swapped)
@@ -122,9 +122,11 @@ def admit(s: State, slot: int, known: int) -> bool:
 
 @kernel
 def upkeep(s: State) -> None:
-    """Let the radius sink towards its floor, and keep spacings true as ranges and relevance move."""
-    lowest = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
-    # As a difference, since float32 would round 1 - radius_relax coarsely.
-    s.radius = maximum(s.radius - s.radius * s.radius_relax, lowest)
-    if s.n and s.steps % REFRESH_PERIOD == 2 and not is_novel(s):  # a novel state brings work enough
+    """After each update: follow the schedules, let the radius sink towards its floor, and keep spacings true."""
+    if s.steps % PERIOD == 0:
+        follow_schedules(s)
+        lowest = s.min_radius * (1.0 + s.radius_boost * fade(s, s.radius_time))
+        # As a difference, since float32 would round 1 - radius_relax coarsely.
+        s.radius = maximum(s.radius - s.radius * minimum(PERIOD * s.radius_relax, 1.0), lowest)
+    if s.n and s.steps % REFRESH_PERIOD == REFRESH_PHASE and not is_novel(s):  # a novel state brings work enough
         refresh_spacing(s, s.steps // REFRESH_PERIOD % s.n)

@@ -2,7 +2,7 @@
 
 import sys
 
-from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED, transition
+from oaktd_fast.kernels.agent.episode import TERMINATED, TRUNCATED, transition
 from oaktd_fast.machine.boundary import (
     UNREAD,
     as_float64,
@@ -21,7 +21,7 @@ from oaktd_fast.machine.simd import magnitude, tail
 __all__ = ["TERMINATED", "TRUNCATED", "UNREAD"]
 
 # A request is an operation, flags (with those of a transition), and an action or a count above ACTION_SHIFT.
-START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHECK, REHEARSE = range(10)
+START, STEP, END, UPDATE, REPLAY, QUERY, NOVELTY, POLICY, CHECK, REHEARSE, VALUES = range(11)
 OPERATION = 15
 MASKED, APPLIED = 64, 128
 FLAT = 256  # the observations are vectors of sensors, whatever their space
@@ -43,7 +43,7 @@ PART = Part(
     origin=scratch("wide", "sensors"),
     mask=scratch("wide", "actions"),
     masked=scratch("flag"),
-    log=scratch("long"),  # the address of a table of transitions
+    log=scratch("long"),  # the address of a table of transitions, or of an array for the values
     result=scratch("wide"),  # a TD error, a value or a novelty
 )
 
@@ -51,13 +51,15 @@ PART = Part(
 @PART.on(read_arguments)
 @kernel
 def read_transition(s: State, request: int, arguments: Row) -> bool:
-    """The arguments are the reward, the observation or a log, the observation before it, and the mask."""
+    """The arguments are the reward, the observation or a log, the one before it or room for values, and the mask."""
     operation = request & OPERATION
     if operation == REPLAY:
         s.log = data_of(arguments[1])
         return True
     if operation == REHEARSE:
         return True
+    if operation == VALUES:
+        s.log = data_of(arguments[2])
     if s.structured and not request & FLAT:
         return False
     read, s.reward = read_float(s, arguments[0])
@@ -69,9 +71,18 @@ def read_transition(s: State, request: int, arguments: Row) -> bool:
     return read
 
 
+@kernel
+def action_value(s: State, action: int) -> float:
+    """After a query: the value of an action, in the rewards' own units."""
+    return (s.q[action] + s.baseline) * s.reward_unit
+
+
 @PART.on(reply)
 @kernel
 def reply_as_asked(s: State, request: int, status: int) -> int:
+    if request & OPERATION == VALUES and status >= 0:
+        for action in range(s.actions):
+            as_float64(s.log)[action] = action_value(s, action)
     return python_float(s.result) if request & RESULT and status >= 0 else python_int(status)
 
 

@@ -7,9 +7,10 @@ at one row a step, which keeps every step O(n^2); no centre is admitted meanwhil
 import math
 from typing import Any
 
-from oaktd_fast.kernels.dictionary import is_novel, placed
-from oaktd_fast.kernels.rows import copy
-from oaktd_fast.kernels.scaling import widened
+from oaktd_fast.kernels.agent.dictionary import is_novel, placed
+from oaktd_fast.kernels.agent.restore_point import reverted
+from oaktd_fast.kernels.agent.rows import copy
+from oaktd_fast.kernels.agent.scaling import widened
 from oaktd_fast.machine.kernel import Row, State, kernel
 from oaktd_fast.machine.parts import Part, scratch, setting, state
 from oaktd_fast.machine.simd import magnitude, maximum
@@ -46,6 +47,12 @@ def drop_rows(s: State, j: int, slot: int, known: int) -> None:
 @PART.on(widened)
 @kernel
 def drop_factor(s: State, k: int, factor: float, shift: float) -> None:
+    s.factored = 0
+
+
+@PART.on(reverted)
+@kernel
+def drop_all_rows(s: State) -> None:
     s.factored = 0
 
 

@@ -2,12 +2,12 @@
 
 import math
 
-from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.glitches import HUGE
-from oaktd_fast.kernels.order import swapped
-from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import dot, scale, swap
-from oaktd_fast.kernels.schedule import slow_fade
+from oaktd_fast.kernels.agent.dictionary import placed
+from oaktd_fast.kernels.agent.glitches import HUGE
+from oaktd_fast.kernels.agent.order import swapped
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.rows import dot, scale, swap
+from oaktd_fast.kernels.agent.schedule import short_horizon
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import (
@@ -26,10 +26,12 @@ MAX_MOVE = 0.05  # of a sensor's relevance in one update
 PART = Part(
     attention_rate=setting("wide"),
     projection=setting("wide"),
-    residual=constant(0.65, limits=(0, 1)),  # the weight of the next state in the gradient; the paper has 1
-    relevance_floor=constant(0.02, limits=(0, 1)),
-    relevance_pull=constant(0.00743),  # towards 1, so that a sensor that was written off can come back
-    relevance_tilt=constant(0.2),  # rises outweigh falls by this, so a sensor that has no effect either way sinks
+    residual=constant(0.58, limits=(0, 1)),  # the weight of the next state in the gradient; the paper has 1
+    relevance_floor=constant(0.015, limits=(0, 1)),
+    relevance_pull=constant(0.002),  # towards 1, so that a sensor that was written off can come back
+    pull_growth=constant(18.0),  # by which share the pull has grown at maturity
+    # Rises outweigh falls by this, so a sensor that has no effect either way sinks.
+    relevance_tilt=constant(0.25, scale=lambda plan: 1 / short_horizon(plan)),
     theta_bar=state("real", "heads", "capacity"),
     relevance=state("wide", "sensors", start=1, limits=(0, lambda plan: 2 * plan.sensors)),
     gradient_power=state("wide", limits=NOT_NEGATIVE),
@@ -89,7 +91,7 @@ def add_gradient(s: State, head: int, slot: int, value: float, factor: float) ->
     value /= s.attention_total[slot]
     for b in range(first, s.live_count[slot]):
         i = live[b] - s.fixed
-        store(pull, i, load_narrow(weights, i) * load_narrow(phi, live[b]) - value * load_narrow(a, i))
+        store(pull, i, load_narrow(weights, i) * load_narrow(phi, s.fixed + i) - value * load_narrow(a, i))
     for k in range(s.sensors):
         x, centers, sums = s.position[slot][k], s.centers[k], splat_narrow(phi, 0.0)
         for b in range(first, s.live_count[slot]):
@@ -113,7 +115,7 @@ def descend(s: State, head: int, slot: int, step: float) -> None:
     live, phi, weights = s.live[slot], s.phi[slot], s.theta_bar[head]
     for b in range(s.first_center[slot], s.live_count[slot]):
         i = live[b] - s.fixed
-        store(weights, i, load_narrow(weights, i) + step * load_narrow(phi, live[b]))
+        store(weights, i, load_narrow(weights, i) + step * load_narrow(phi, s.fixed + i))
 
 
 @kernel
@@ -133,7 +135,7 @@ def move_relevance(s: State, error: float, rate: float) -> None:
         power += s.gradient[k] * s.gradient[k]
     step = rate * normalised_rate(s, power / s.sensors)
     # The pull grows with age. Given long enough, the gradient starves the sensors that change fastest.
-    pull, summed = rate * s.relevance_pull * (1.0 + 4.0 * minimum(s.steps / s.maturity, 1.0)), 0.0
+    pull, summed = rate * s.relevance_pull * (1.0 + s.pull_growth * minimum(s.steps / s.maturity, 1.0)), 0.0
     for k in range(s.sensors):
         tilted = s.gradient[k] + s.relevance_tilt * magnitude(s.gradient[k])
         u, move = s.relevance[k], clip(step * tilted, MAX_MOVE)
@@ -165,7 +167,7 @@ def slow_update(s: State, head: int, next_head: int, reward: float, discount: fl
     value, squares = slow_value(s, head, s.slot)
     next_value, next_squares = slow_value(s, next_head, 1 - s.slot)
     error, norm2 = rho * (reward + discount * next_value - value), squares + next_squares
-    faded, g = slow_fade(s), discount * s.residual
+    faded, g = s.slow_fade, discount * s.residual
     step = s.alpha * faded * error / (norm2 + 1e-6)
     descending(s, head, next_head, g, error, faded)
     if s.attention_rate > 0.0 and s.n > 1:  # one centre has no gradient

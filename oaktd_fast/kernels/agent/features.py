@@ -2,8 +2,8 @@
 
 import math
 
-from oaktd_fast.kernels.live import KEEPS_ATTENTION, list_live
-from oaktd_fast.kernels.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent.live import KEEPS_ATTENTION, list_live
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import POSITIVE, Part, scratch, setting, state
 from oaktd_fast.machine.simd import (
@@ -75,7 +75,7 @@ def measure(s: State, slot: int) -> float:
         for k in range(s.sensors):
             d = s.metric[k] * (s.point[k] - load_narrow(s.centers[k], i))
             distance2 += d * d
-        store(phi, live[b], distance2)
+        store(phi, s.fixed + i, distance2)
         # A centre that merely shares a block does not count, so that the width of vectors does not matter.
         nearest = minimum(nearest, distance2 + BOUNDLESS * exceeds(cut, load_narrow(s.scores, i)))
     s.nearest = least(nearest)

@@ -1,12 +1,11 @@
 """The fast timescale: values, and Q(lambda) on a state's value and its actions' advantages."""
 
-from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.live import add_features, estimate, weighted_sum
-from oaktd_fast.kernels.order import swapped
-from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import scale, swap
-from oaktd_fast.kernels.schedule import fast_rate, short_horizon
-from oaktd_fast.kernels.stuck import failed
+from oaktd_fast.kernels.agent.dictionary import placed
+from oaktd_fast.kernels.agent.live import add_features, estimate
+from oaktd_fast.kernels.agent.order import swapped
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.rows import scale, swap
+from oaktd_fast.kernels.agent.schedule import fast_rate, short_horizon
 from oaktd_fast.machine.kernel import Matrix, State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, scratch, setting, state
 from oaktd_fast.machine.simd import LANES, load, load_narrow, maximum, splat_narrow, store, total
@@ -17,14 +16,14 @@ LEAST_SCALE = 1e-4
 PART = Part(
     heads=setting("int", value=lambda plan: plan.actions),  # rows of weights
     lam=setting("wide"),
-    advantage=constant(0.0422, scale=short_horizon),  # the step on advantages, as a share of that on the value
-    visit_cap=constant(0.676, limits=(0, 1)),  # how much of a state's remaining trace is taken off its new one
+    # The step on advantages, as a share of that on the value. A short horizon raises it up to sevenfold.
+    advantage=constant(0.032, scale=lambda plan: 1.5 * short_horizon(plan) - 0.5),
+    visit_cap=constant(0.78, limits=(0, 1)),  # how much of a state's remaining trace is taken off its new one
     # The share of the trace that is cut after the least likely action; Watkins has 1.
-    trace_cut=constant(0.175, scale=short_horizon, limits=(0, 1)),
+    trace_cut=constant(0.2, scale=short_horizon, limits=(0, 1)),
     theta=state("real", "heads", "span"),
     trace=state("real", "heads", "span"),
     trace_scale=state("wide", start=1, limits=(LEAST_SCALE / 2, 1)),  # the traces are `trace` times this
-    last_update=state("wide", limits=(-MAX_ERROR, MAX_ERROR)),  # the last update added `trace` times this
     q=scratch("wide", "actions"),
 )
 
@@ -60,16 +59,26 @@ def swap_values(s: State, i: int, j: int) -> None:
 @PART.on(rescaled)
 @kernel
 def rescale_values(s: State, factor: float) -> None:
-    s.last_update = 0.0
     for head in range(s.heads):
         scale(s.theta[head], factor, s.fixed + s.n)
 
 
 @kernel
 def evaluate(s: State, weights: Matrix, slot: int) -> None:
-    """q = weights . phi, for every head."""
-    for head in range(s.heads):
-        s.q[head] = weighted_sum(s, weights[head], slot, 0)
+    """q = weights . phi, for every head. Three share a pass, since a loop's unforeseen end costs more than its sums."""
+    live, phi, last = s.live[slot], s.phi[slot], s.heads - 1
+    for head in range(0, s.heads, 3):
+        first, second, third = weights[head], weights[min(head + 1, last)], weights[min(head + 2, last)]
+        firsts = seconds = thirds = splat_narrow(phi, 0.0)
+        for b in range(s.live_count[slot]):
+            i = live[b]
+            here = load_narrow(phi, i)
+            firsts += here * load_narrow(first, i)
+            seconds += here * load_narrow(second, i)
+            thirds += here * load_narrow(third, i)
+        s.q[min(head + 2, last)] = total(thirds)
+        s.q[min(head + 1, last)] = total(seconds)
+        s.q[head] = total(firsts)
 
 
 @kernel
@@ -115,27 +124,23 @@ def follow_traces(s: State, step: float) -> None:
 
 
 @kernel
-def advantage_update(s: State, action: int, error: float, visits: float, norm2: float) -> None:
-    """Q(lambda) with the step split in two: a state's value, and its actions' advantages.
+def lay_traces(s: State, action: int) -> float:
+    """The traces of Q(lambda), split in two: a state's value, and its actions' advantages. Return the action's value.
 
     All actions share the first part. The second follows 1[b = action] - policy(b), which averages
     to 0, so that an error in the state's value does not leak into the choice between actions.
     """
-    decay, inverse = trace_decay(s, action), 1.0 / (norm2 + 1e-6)
-    shared = maximum(1.0 - s.visit_cap * decay * visits, 0.0)
-    step = fast_rate(s) * error
+    decay = trace_decay(s, action)
+    value, visits, norm2 = recall(s, action)
     fade_traces(s, decay)
-    inverse, step = inverse / s.trace_scale, step * s.trace_scale
+    inverse, policy = 1.0 / ((norm2 + 1e-6) * s.trace_scale), s.policy[s.slot]
+    shared = maximum(1.0 - s.visit_cap * decay * visits, 0.0)
     for head in range(s.heads):
-        gain = inverse * (shared + s.advantage * ((head == action) - s.policy[s.slot][head]))
-        add_features(s, s.trace[head], s.slot, gain)
-    s.last_update = step
-    follow_traces(s, step)
+        add_features(s, s.trace[head], s.slot, inverse * (shared + s.advantage * ((head == action) - policy[head])))
+    return value
 
 
-@PART.on(failed)
 @kernel
-def retract(s: State) -> None:
-    """The last update took an error code for a state. Its traces are still there to undo it."""
-    follow_traces(s, -s.last_update)
-    s.last_update = 0.0
+def fast_update(s: State, error: float) -> None:
+    """theta += beta delta z."""
+    follow_traces(s, fast_rate(s) * s.trace_scale * error)

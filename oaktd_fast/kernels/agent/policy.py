@@ -2,23 +2,29 @@
 
 import math
 
-from oaktd_fast.kernels.rewards import rescaled
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
+from oaktd_fast.kernels.agent.schedule import fade, rescheduled, short_horizon
 from oaktd_fast.kernels.rng import uniform
-from oaktd_fast.kernels.scaling import QUERY_SLOT
-from oaktd_fast.kernels.schedule import exploration_rate, fade, short_horizon
 from oaktd_fast.machine.kernel import State, kernel
-from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, setting, state
-from oaktd_fast.machine.simd import magnitude, maximum, minimum
+from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, constant, derived, scratch, setting, state
+from oaktd_fast.machine.simd import LOG2_E, exp2, magnitude, maximum, minimum
 
 MAX_HOLD = 50.0
+LEAST_EXPONENT = -80.0 * LOG2_E
 
 PART = Part(
     temperature=setting("wide", value=lambda plan: plan.config.temperature * short_horizon(plan), saved=True),
-    error_rate=constant(0.018, limits=(0, 1)),  # of the running mean of |TD error|, which temperature is in
+    error_rate=constant(0.021, limits=(0, 1)),  # of the running mean of |TD error|, which temperature is in
+    # After imitating, exploring comes back to half its strength in this many updates.
+    caution_time=constant(10_000.0),
+    imitated_at=state("long"),  # the last step that imitated, counted from 1; or 0
+    daring=derived("wide", start=1),  # the share of its strength that it has
     exploring=state("flag", start=1),
     mean_error=state("wide", limits=NOT_NEGATIVE),
     policy=state("wide", "slots", "actions", limits=NOT_NEGATIVE, kept=QUERY_SLOT),
     hold=state("long"),  # repeats of the last action still to come
+    exponent=scratch("short", 1),  # of the softmax, which needs no more than the weights' precision
 )
 
 
@@ -26,6 +32,16 @@ PART = Part(
 @kernel
 def rescale_error(s: State, factor: float) -> None:
     s.mean_error *= factor
+
+
+@PART.on(rescheduled)
+@kernel
+def grow_daring(s: State) -> None:
+    """A copied policy is undone by the errors of young values, if it explores before those have settled."""
+    if s.imitated_at:
+        since = maximum(s.scheduled_at - s.imitated_at, 0.0) + 1.0
+        s.daring = since / (since + s.caution_time)
+        s.exploration_rate *= s.daring
 
 
 @kernel
@@ -50,22 +66,23 @@ def greedy(s: State) -> int:
 
 
 @kernel
-def soften(s: State, slot: int, epsilon: float) -> None:
-    """The chance of each action: a softmax of q, mixed with a uniform choice."""
-    policy, best = s.policy[slot], greedy(s)
-    temperature = s.temperature * s.mean_error
+def soften(s: State, slot: int, best: int, epsilon: float) -> None:
+    """The chance of each action: a softmax of q, whose greedy action is `best`, mixed with a uniform choice."""
+    policy, top = s.policy[slot], s.q[best]
+    temperature = s.temperature * s.daring * s.mean_error
     if s.memory and s.rehearsed:
         # Rehearsal fits what little a young agent has seen, so its TD errors understate what it has to learn.
         temperature *= 1.0 + s.rehearsal_warmth * fade(s, s.radius_time)
-    coldness = 1.0 / (temperature + 1e-30)
+    coldness = LOG2_E / (temperature + 1e-30)
     summed = count = 0.0
     for action in range(s.actions):
-        policy[action] = 1.0 if action == best else 0.0
+        weight = 0.0
         if allowed(s, action):
-            if s.temperature > 0.0:
-                policy[action] = math.exp(maximum((s.q[action] - s.q[best]) * coldness, -80.0))
-            summed += policy[action]
+            s.exponent[0] = maximum((s.q[action] - top) * coldness, LEAST_EXPONENT)
+            weight = exp2(s.exponent[0]) if s.temperature > 0.0 else 1.0 * (action == best)
             count += 1.0
+        policy[action] = weight
+        summed += weight
     share, lowest = (1.0 - epsilon) / summed, epsilon / count
     for action in range(s.actions):
         if allowed(s, action):
@@ -85,9 +102,8 @@ def draw(s: State) -> int:
     """An action from the last state's policy."""
     policy, left, chosen = s.policy[s.slot], uniform(s), 0
     for action in range(s.actions):
-        if policy[action] > 0.0 and left > 0.0:
-            chosen = action
-            left -= policy[action]
+        chosen = action if minimum(policy[action], left) > 0.0 else chosen  # with no branch, as in `greedy`
+        left -= policy[action]
     return chosen
 
 
@@ -103,6 +119,6 @@ def explore(s: State) -> int:
         return s.action
     s.hold = 0
     chosen = draw(s)
-    if uniform(s) < exploration_rate(s):
+    if uniform(s) < s.exploration_rate:
         s.hold = int(minimum(1.0 / math.sqrt(uniform(s)) - 1.0, MAX_HOLD))
     return chosen

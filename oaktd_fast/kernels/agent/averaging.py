@@ -1,15 +1,16 @@
 """The running mean of the fast weights, which queries answer from."""
 
-from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.live import estimate
-from oaktd_fast.kernels.order import swapped
-from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import blend, scale, swap
+from oaktd_fast.kernels.agent.dictionary import placed
+from oaktd_fast.kernels.agent.live import estimate
+from oaktd_fast.kernels.agent.order import swapped
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.rows import blend, scale, swap
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import minimum
 
 PERIOD = 16  # updates between two turns of a long mean
+LONG_WINDOW = 128.0
 
 PART = Part(
     averaging=setting("wide"),
@@ -48,6 +49,5 @@ def mix_in(s: State, share: float) -> None:
 def average_weights(s: State) -> None:
     """Bring the mean up to date. Once its window is long, steps can be skipped."""
     window = 1.0 + s.averaging * minimum(s.steps, s.maturity)
-    period = PERIOD if window >= 128.0 else 1
-    if s.steps & (period - 1) == 0:
-        mix_in(s, period / window)
+    if window < LONG_WINDOW or s.steps % PERIOD == 0:
+        mix_in(s, (1.0 if window < LONG_WINDOW else PERIOD) / window)

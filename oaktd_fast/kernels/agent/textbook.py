@@ -3,10 +3,11 @@
 import typing
 
 from oaktd_fast.config import Update
-from oaktd_fast.kernels.dictionary import placed
-from oaktd_fast.kernels.rewards import rescaled
-from oaktd_fast.kernels.rows import blend, dot, scale
-from oaktd_fast.kernels.td import interrupted, trace_decay
+from oaktd_fast.kernels.agent.dictionary import placed
+from oaktd_fast.kernels.agent.restore_point import reverted
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.rows import blend, dot, scale
+from oaktd_fast.kernels.agent.td import interrupted, trace_decay
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import NOT_NEGATIVE, Part, scratch, setting, state
 from oaktd_fast.machine.simd import maximum, minimum
@@ -44,6 +45,12 @@ def clear_correction(s: State, j: int, slot: int, known: int) -> None:
 def rescale_correction(s: State, factor: float) -> None:
     if s.corrected:
         scale(s.correction, factor, s.fixed + s.n)
+
+
+@PART.on(reverted)
+@kernel
+def drop_correction(s: State) -> None:
+    scale(s.correction, 0.0, s.corrected)
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from oaktd_fast.kernels.rows import copy
-from oaktd_fast.kernels.td import interrupted
+from oaktd_fast.kernels.agent.rows import copy
+from oaktd_fast.kernels.agent.td import interrupted
 from oaktd_fast.machine.kernel import Row, State, kernel, provided
 from oaktd_fast.machine.parts import Part, state
 

@@ -4,13 +4,14 @@ Where no episode terminates, neither the rewards' offset nor their scale bears o
 Everything here is in reward units.
 """
 
-from oaktd_fast.kernels.rewards import REWARD_LEAP, rescaled
-from oaktd_fast.kernels.scaling import widened
-from oaktd_fast.kernels.stuck import LEAP, WINDOW
+from oaktd_fast.kernels.agent.rewards import REWARD_LEAP, rescaled
+from oaktd_fast.kernels.agent.scaling import widened
 from oaktd_fast.machine.kernel import State, hook, kernel
 from oaktd_fast.machine.parts import Part, constant, state
 from oaktd_fast.machine.simd import magnitude, maximum, minimum
 
+WINDOW = 1024  # rewards between two reviews of their scale
+LEAP = 4.0  # the factor by which their changes must have shrunk
 HOPE = 3.0  # the most that the baseline assumes: the mean reward, and this many times the best one's lead over it
 PROBATION = WINDOW // 8  # rewards in a row, far outside their range, that show a new offset
 SWING_STEP = 1.02

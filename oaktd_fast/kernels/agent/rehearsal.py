@@ -6,13 +6,13 @@ rehearsal needs no traces, and those of the live episode stay as they are.
 
 from numba import uint64
 
-from oaktd_fast.kernels.averaging import PERIOD, mix_in
-from oaktd_fast.kernels.baseline import rebased
-from oaktd_fast.kernels.live import add_features, weighted_sum
-from oaktd_fast.kernels.memory import FOLLOWS, row_of
-from oaktd_fast.kernels.rewards import rescaled
+from oaktd_fast.kernels.agent.averaging import PERIOD, mix_in
+from oaktd_fast.kernels.agent.baseline import rebased
+from oaktd_fast.kernels.agent.live import add_features, weighted_sum
+from oaktd_fast.kernels.agent.memory import FOLLOWS, row_of
+from oaktd_fast.kernels.agent.rewards import rescaled
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.kernels.rng import mix
-from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, constant, state
 from oaktd_fast.machine.simd import NARROW, clip, load_narrow, minimum, store

@@ -19,15 +19,18 @@ PART = Part(
 
 
 @kernel
-def confirm(s: State, k: int, excess: float, span: float) -> float:
-    """Count a wild reading on channel k. Once they persist, return the least excess; else 0."""
+def confirm(s: State, k: int, excess: float, span: float, patience: float) -> float:
+    """Count a wild reading on channel k. Once they persist, return the least excess; else 0.
+
+    An extreme one needs up to `patience` sightings.
+    """
     s.suspect[k] = minimum(s.suspect[k], excess) if s.strikes[k] > 0.0 else excess
     # Evidence is slow to fade, so that a mode that recurs adds up. Lone extreme spikes must not.
     s.strikes[k] += 1.0 / 64.0 if s.suspect[k] > EXTREME * span > 0.0 and not s.straying[k] else 1.0
     s.straying[k] = 1
     needed = minimum(2 + s.steps // 200, 8.0)
     if s.suspect[k] > EXTREME * span:
-        needed = minimum(2 + s.steps // 10, 1000.0) if span > 0.0 else 2.0
+        needed = minimum(2 + s.steps // 10, patience) if span > 0.0 else 2.0
     if s.strikes[k] < needed:
         return 0.0
     s.strikes[k], s.straying[k] = 0.0, 0

@@ -6,12 +6,12 @@ import typing
 from numba import int64, uint64
 
 from oaktd_fast.config import Features
-from oaktd_fast.kernels.attention import descending, normalised_rate
-from oaktd_fast.kernels.features import measure
-from oaktd_fast.kernels.live import list_all
+from oaktd_fast.kernels.agent.attention import descending, normalised_rate
+from oaktd_fast.kernels.agent.features import measure
+from oaktd_fast.kernels.agent.live import list_all
+from oaktd_fast.kernels.agent.rows import copy
+from oaktd_fast.kernels.agent.scaling import QUERY_SLOT
 from oaktd_fast.kernels.rng import mix, uniform
-from oaktd_fast.kernels.rows import copy
-from oaktd_fast.kernels.scaling import QUERY_SLOT
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import (

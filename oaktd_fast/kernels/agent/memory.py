@@ -1,8 +1,8 @@
 """The latest transitions, in a ring. They are kept as readings, so they outlast any change to ranges or centres."""
 
-from oaktd_fast.kernels.baseline import rebased
-from oaktd_fast.kernels.episode import TERMINATED
-from oaktd_fast.kernels.rows import copy
+from oaktd_fast.kernels.agent.baseline import rebased
+from oaktd_fast.kernels.agent.episode import TERMINATED
+from oaktd_fast.kernels.agent.rows import copy
 from oaktd_fast.machine.kernel import Long, Row, State, kernel
 from oaktd_fast.machine.parts import Part, setting, state
 from oaktd_fast.machine.simd import clip

@@ -1,7 +1,7 @@
 """Arithmetic on padded rows. Each function reads whole vectors, so it may pass `length`."""
 
 from oaktd_fast.machine.kernel import Row, kernel
-from oaktd_fast.machine.simd import LANES, load, splat, store, total
+from oaktd_fast.machine.simd import LANES, load, maximum, splat, store, total
 
 
 @kernel
@@ -27,10 +27,25 @@ def scale(y: Row, factor: float, length: int) -> None:
 
 
 @kernel
+def copy_padded(target: Row, source: Row, length: int) -> None:
+    for i in range(0, length, LANES):
+        store(target, i, load(source, i))
+
+
+@kernel
 def copy(target: Row, source: Row, length: int) -> None:
     """Copy exactly `length` numbers, so these rows need no padding."""
     for k in range(length):
         target[k] = source[k]
+
+
+@kernel
+def largest(row: Row, length: int) -> float:
+    """The largest of exactly `length` numbers, or 0 if that is more."""
+    most = 0.0
+    for k in range(length):
+        most = maximum(most, row[k])
+    return most
 
 
 @kernel

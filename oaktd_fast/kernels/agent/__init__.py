@@ -1,0 +1,1 @@
+"""The kernels of Agent and ValueAgent: Online Attentive Kernel-based TD learning, and its baselines."""
