@@ -1,38 +1,14 @@
-"""What a Regulator's model says of its plant: predictions of a log, step responses, and their usual figures."""
+"""What a Regulator's model says of its plant: step responses, and their usual figures."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oaktd_fast.core.regulator_view import RegulatorView
-from oaktd_fast.logs.log import Stretch
-from oaktd_fast.logs.stretches import Floats
+from oaktd_fast.linear.loops import Floats
 
-_HISTORY, _AFTER_A_GAP = 1000, 50  # the most and the fewest ticks that a prediction starts from
 _LENGTHS = (2048, 16_384, 131_072)  # of a step response, tried in turn until it has settled
 _ENDLESS = 100.0  # spans for an actuator's whole range: with such a gain, a plant never settles in practice
-
-
-def predictions(regulator: Any, stretches: list[Stretch], start: int, horizon: int) -> tuple[Floats, Floats]:
-    """The model's, and those that assume no change. From tick `start` on, and NaN before.
-
-    Each runs for `horizon` ticks on the logged inputs alone, and the next sets out from the measurement again.
-    """
-    view, parts = RegulatorView(regulator), []
-    for stretch in stretches:
-        model, still = both = np.full((2, *stretch.measured.shape), np.nan)
-        least = 1 if stretch is stretches[0] else min(max(horizon, _AFTER_A_GAP), stretch.ticks // 2)
-        for first in range(max(start, least), stretch.ticks, horizon):
-            past, ahead = max(first - _HISTORY, 0), slice(first, first + horizon)
-            seen = stretch.part(past, ahead.stop)
-            sensors = seen.sensors if seen.sensors.size else None
-            model[ahead] = view.simulate(seen.measured[: first - past], seen.applied, sensors)[first - past :]
-            still[ahead] = stretch.measured[first - 1]
-        start -= stretch.ticks
-        model[np.isfinite(still) & ~(np.abs(model - still) < 1e3 * view.span)] = 1e30  # a model that runs away
-        parts.append(both)
-    model, still = np.concatenate(parts, axis=1)
-    return model, still
 
 
 class Response(NamedTuple):

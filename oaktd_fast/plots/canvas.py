@@ -15,8 +15,11 @@ from oaktd_fast.storage.atomic import write_atomically
 from oaktd_fast.support.extras import require
 
 _BINS = 2000  # more than a panel has pixels
+_MAKER = "oaktd-fast"
 _STYLE = {
     "text.parse_math": False,  # a name with dollar signs in it is not a formula
+    "text.usetex": False,  # and so, whatever the user's matplotlibrc says, nothing may be written as one
+    "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": "medium",
@@ -39,9 +42,17 @@ def panels(
         if title:
             figure.suptitle(title)
         yield figure, [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
-        image = io.BytesIO()
-        figure.savefig(image, format=Path(path).suffix[1:] or "png", dpi=110)
+        image, is_png = io.BytesIO(), Path(path).suffix.lower() in ("", ".png")
+        figure.savefig(
+            image, format=Path(path).suffix[1:] or "png", dpi=110, metadata={"Software": _MAKER} if is_png else None
+        )
     write_atomically(path, image.getvalue())
+
+
+def was_drawn_here(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is a PNG from `panels`, and so can be drawn again."""
+    with open(path, "rb") as file:
+        return b"tEXtSoftware\0" + _MAKER.encode() in file.read(1024)
 
 
 def label(axes: Any, name: str) -> None:

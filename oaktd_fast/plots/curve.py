@@ -2,8 +2,9 @@
 
 import csv
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from oaktd_fast.spaces import as_numbers
 
 _GROUPS = 40
 _MOST_DOTS = 5_000
+_LONGEST_LINE = 1 << 16  # characters
 
 
 def learning_curve(steps: Any, returns: Any, path: str | os.PathLike[str], title: str = "") -> None:
@@ -36,10 +38,18 @@ def learning_curve(steps: Any, returns: Any, path: str | os.PathLike[str], title
         figure.legend(loc="outside lower center", ncols=3)
 
 
+def _lines(file: IO[str]) -> Iterator[str]:
+    """So that a large file with no line ends is not read whole."""
+    while line := file.readline(_LONGEST_LINE + 1):
+        if len(line) > _LONGEST_LINE:
+            raise ValueError(f"the next line is longer than {_LONGEST_LINE:,} characters")
+        yield line
+
+
 def read_curve(path: Path) -> tuple[list[float], list[float]]:
     """The steps and returns in the curve.csv that `oaktd train` writes."""
     with open(path, newline="", encoding="utf-8-sig") as file:
-        reader = csv.DictReader(file)
+        reader = csv.DictReader(_lines(file))
         try:
             if not {"step", "return"} <= set(reader.fieldnames or ()):
                 raise ValueError("the first line must name the columns step and return, between commas")

@@ -1,4 +1,4 @@
-"""What a Regulator has learnt: its model's step responses and, after a fit, its predictions of the log."""
+"""What a Regulator has learnt: its model's step responses and, after a fit, the log and a preview."""
 
 import os
 import textwrap
@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from oaktd_fast.core.regulator_view import RegulatorView
-from oaktd_fast.logs.fitting import Check, Fit
+from oaktd_fast.linear.plant import Plant
+from oaktd_fast.linear.rows import joined
+from oaktd_fast.logs.fitting import Fit
 from oaktd_fast.logs.log import Log
-from oaktd_fast.logs.responses import duration, step_responses
+from oaktd_fast.logs.preview import Preview
+from oaktd_fast.logs.responses import step_responses
 from oaktd_fast.plots.canvas import label, panels, shared_legend, thinned, time_unit
 from oaktd_fast.support.names import signal_names
 
@@ -24,12 +27,12 @@ def _time_axis(ticks: int, period: float | None) -> tuple[str, float]:
     return unit, period / seconds
 
 
-def _draw_responses(figure: Any, regulator: Any, period: float | None, regimes: bool) -> None:
-    view, responses = RegulatorView(regulator), step_responses(regulator)
+def _draw_responses(figure: Any, regulator: Any) -> None:
+    view, responses, period = RegulatorView(regulator), step_responses(regulator), regulator.period
     measured = signal_names(regulator.names, "measured", "measured", len(view.span))
     applied = signal_names(regulator.names, "applied", "output", len(view.low))
     ticks = max(len(response.curve) for row in responses for response in row)
-    others = [view.step_response(ticks, center) for center in view.centers] if regimes and len(view.centers) > 1 else []
+    others = [view.step_response(ticks, center) for center in view.centers] if len(view.centers) > 1 else []
     (unit, tick), curves = _time_axis(ticks, period), view.step_response(ticks)
     grid = figure.subplots(len(measured), len(applied), sharex=True, squeeze=False)
     for (i, j), axes in np.ndenumerate(grid):
@@ -51,27 +54,46 @@ def _draw_responses(figure: Any, regulator: Any, period: float | None, regimes: 
         axes.set_xlabel(unit)
 
 
-def _draw_check(figure: Any, check: Check, log: Log) -> None:
-    unit, tick = _time_axis(check.shown.ticks, log.period)
-    times = tick * (check.first + np.arange(check.shown.ticks))
-    count, predicted = len(log.names["measured"]), check.predicted.copy()
+def _draw_simulation(figure: Any, plant: Plant, log: Log) -> None:
+    (start, _, thinning), shown, count = plant.excerpt, joined(plant.fitted), len(plant.measurements)
+    unit, tick = _time_axis(thinning * shown.ticks, log.period)
+    times = tick * (start + thinning * np.arange(shown.ticks))
     stack = figure.subplots(count + 1, sharex=True, height_ratios=[1.0] * count + [0.7])
-    ahead = f"predicted, up to {duration(check.horizon, log.period)} ahead"
-    for k, (name, axes) in enumerate(zip(log.names["measured"], stack, strict=False)):
-        axes.plot(*thinned(times, check.shown.measured[:, k]), color="0.45", linewidth=1, label="logged")
-        axes.margins(y=0.12)
-        axes.set_ylim(axes.get_ylim())  # whatever a poor model predicts
-        axes.plot(*thinned(times, predicted[:, k]), color="tab:red", linewidth=1.3, label=ahead)
-        axes.set_title(f"held out: rms error {check.error[k]:.2g}, fit {check.fit[k]:.0%}", loc="right", size="small")
+    for name, logged, model, axes in zip(
+        log.names["measured"], shown.measured.T, plant.measurements, stack, strict=False
+    ):
+        axes.plot(times, logged, color="0.55", linewidth=1, label="logged")
+        axes.plot(times, model.simulated, color="tab:red", linewidth=1.3, label="simulated from the inputs")
+        axes.set_title(f"rms error {model.error:.2g}, fit {model.percent}%", loc="right", size="small")
         label(axes, name)
     for k, name in enumerate(log.names["applied"]):
         style = {"drawstyle": "steps-post", "color": f"C{(1, 2, 4, 5)[k % 4]}", "linewidth": 1}
-        stack[-1].plot(*thinned(times, check.shown.applied[:, k]), label=" " + name[:30], **style)
+        stack[-1].plot(times, shown.applied[:, k], label=" " + name[:30], **style)
     label(stack[-1], "applied")
     stack[-1].set_xlabel(f"{unit} of the log")
-    for axes in stack:
-        axes.axvspan(times[check.held_from], times[-1], color="gold", alpha=0.15, linewidth=0, label="held out")
-        axes.margins(x=0)
+    stack[-1].margins(x=0)
+    shared_legend(figure)
+
+
+def _draw_preview(figure: Any, shown: Preview, log: Log) -> None:
+    unit, tick = _time_axis(len(shown.setpoints), log.period)
+    times, count = tick * np.arange(len(shown.setpoints)), len(log.names["measured"])
+    stack = figure.subplots(count + 1, sharex=True, height_ratios=[1.0] * count + [0.7])
+    for k, name in enumerate(log.names["measured"]):
+        stack[k].plot(
+            *thinned(times, shown.setpoints[:, k]), color="0.3", linestyle="--", linewidth=1, label="setpoint"
+        )
+        label(stack[k], name)
+    for (name, run), colour in zip(shown.runs.items(), ("tab:blue", "tab:orange"), strict=False):
+        for axes, measured in zip(stack, run.measured.T, strict=False):
+            axes.plot(*thinned(times, measured), color=colour, label=f"under the {name}")
+        for applied in run.applied.T:
+            stack[-1].plot(*thinned(times, applied), color=colour, linewidth=0.8, alpha=0.7)
+    stack[0].set_title(f"on the model: a step of {shown.step:g}, and halfway a load of {shown.load:g}", size="small")
+    label(stack[-1], "applied")
+    stack[-1].set_xlabel(unit)
+    stack[-1].margins(x=0)
+    shared_legend(figure)
 
 
 def responses_picture(regulator: Any, path: str | os.PathLike[str], title: str = "") -> None:
@@ -79,17 +101,23 @@ def responses_picture(regulator: Any, path: str | os.PathLike[str], title: str =
     view = RegulatorView(regulator)
     title += ": step responses" + ", not yet trusted" * (not view.trusted)
     with panels(path, 0, title, (max(_COLUMN * len(view.low), 7), _ROW * len(view.span) + 1.6)) as (figure, _):
-        _draw_responses(figure, regulator, None, regimes=True)
+        _draw_responses(figure, regulator)
         shared_legend(figure)
 
 
 def fit_picture(result: Fit, log: Log, path: str | os.PathLike[str]) -> None:
-    measurements, actuators = len(log.names["measured"]), len(log.names["applied"])
-    title = textwrap.fill(f"Not trusted: {result.doubts[0]}" if result.doubts else "Trusted", 110)
-    heights = [0.8 * _ROW * (measurements + 0.9) if result.check else 0.01, _ROW * measurements + 0.3]
-    with panels(path, 0, title, (max(_COLUMN * actuators, 10), sum(heights) + 0.7)) as (figure, _):
-        top, bottom = figure.subfigures(2, height_ratios=heights)
-        if result.check:
-            _draw_check(top, result.check, log)
-            shared_legend(top)
-        _draw_responses(bottom, result.model, log.period, regimes=False)
+    """The log beside its simulation and, if it is trusted, the preview."""
+    (plant, doubts), height = (
+        (result.verdict.plant, result.verdict.doubts),
+        0.8 * _ROW * (len(log.names["measured"]) + 1),
+    )
+    title, count = (
+        textwrap.fill(f"Not trusted: {doubts[0]}" if doubts else "Trusted", 110),
+        bool(plant) + bool(result.preview),
+    )
+    with panels(path, 0, title, (10, count * height + 0.7)) as (figure, _):
+        parts = figure.subfigures(max(count, 1), squeeze=False)[:, 0]
+        if plant:
+            _draw_simulation(parts[0], plant, log)
+        if result.preview:
+            _draw_preview(parts[1], result.preview, log)
