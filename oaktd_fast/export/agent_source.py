@@ -10,21 +10,21 @@ from oaktd_fast.agent import Agent
 from oaktd_fast.core.learner import assemble
 from oaktd_fast.core.view import AgentView, View
 from oaktd_fast.export import statuses
-from oaktd_fast.export.members import struct_bytes, struct_of
 from oaktd_fast.export.precision import check_exportable
 from oaktd_fast.export.self_test import TICKS, Table
 from oaktd_fast.export.source import Source
 from oaktd_fast.export.text import initialiser, sensor_order
 from oaktd_fast.export.translation import Translation
-from oaktd_fast.kernels import live, memory, rehearsal
-from oaktd_fast.kernels.episode import TERMINATED, TRUNCATED
+from oaktd_fast.kernels.agent import live, memory, rehearsal
+from oaktd_fast.kernels.agent.episode import TERMINATED, TRUNCATED
+from oaktd_fast.kernels.agent.requests import action_value
 from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.rules import default
 from oaktd_fast.spaces import describe_actions, describe_observations
 from oaktd_fast.storage.migrations import VERSION
 
 # What entry.c calls and touches.
-_QUERIES = default.query, default.action_value, default.novelty
+_QUERIES = default.query, action_value, default.novelty
 _LEARNING = default.begin, default.advance
 _SHARED = "masked", "mask"
 _OF_MEMORY = *memory.PART.fields, *rehearsal.PART.fields
@@ -46,9 +46,9 @@ def _action_table(view: AgentView) -> tuple[str, NDArray[Any]]:
 class AgentSource(Source):
     LEARNER, STATUSES = "agent", statuses.AGENT
     CODE_BYTES = {  # noqa: RUF012
-        ("float32", False): 18_000,
+        ("float32", False): 25_000,
         ("float32", True): 3_000,
-        ("float64", False): 27_000,
+        ("float64", False): 35_000,
         ("float64", True): 8_000,
     }
     _view: AgentView
@@ -79,11 +79,6 @@ class AgentSource(Source):
         if self._frozen:
             sizes = {"capacity": min(max(int(self._view["n"]), 1), capacity), "slots": 1}
         return Plan(plan.rule, plan.dtype, plan.config, sensors=plan.sensors, actions=plan.actions, **sizes)
-
-    def ram_with(self, capacity: int) -> int:
-        """The size of the struct, if the agent had this capacity."""
-        in_flash = [name for name, member in self._code.struct.items() if member.in_flash]
-        return struct_bytes(struct_of(self._plan_with(capacity), self._code.struct, in_flash))
 
     def _table_bytes(self) -> int:
         return self._actions.nbytes

@@ -8,8 +8,7 @@ import numpy as np
 
 from oaktd_fast.core.learner import assemble
 from oaktd_fast.export.text import braces, literal
-from oaktd_fast.storage import dumps
-from oaktd_fast.storage.migrations import NEW_ARRAYS, VERSION
+from oaktd_fast.storage import dumps, migrations
 from oaktd_fast.storage.schema import Arrays, Entry, Header
 
 _KINDS = {"bool": "BOOL_FIELD", "int32_t": "INT32_FIELD", "int64_t": "INT64_FIELD", "uint64_t": "INT64_FIELD"}
@@ -23,7 +22,7 @@ class Saved(NamedTuple):
     ctype: str
     stride: int  # elements from one row to the next
     limits: tuple[float, float]  # both allowed. A real must be finite as well
-    fresh: float  # in a new learner, and so after restoring a dump that lacks it
+    fresh: Any  # a number or an array: in a new learner, and so after restoring a dump that lacks it
 
 
 def _rank(value: float, real: str) -> int:
@@ -43,10 +42,11 @@ class Tables:
 
     def __init__(self, header: Header, constants: Arrays, saved: Mapping[str, Saved], real: str, ram: int) -> None:
         """`header` is a checkpoint's, with the `prefix`, and `constants` are the rest of what a checkpoint holds."""
-        self._saved, self._real = saved, real
+        self._saved, self._real, self._added = saved, real, migrations.added(header["agent"], 1)
         self._preamble, forms = dumps.plan(header, constants, {name: s.entry for name, s in saved.items()}, real)
         self._forms = [f for f in forms if all(saved[n].entry == e for n, e in f.arrays.items() if n in saved)]
         self._gone = {name: e for form in self._forms for name, e in form.arrays.items() if name not in saved}
+        self._place_bytes = 1 if len(saved) + len(self._gone) < 2**8 else 2
         self._limits = list(dict.fromkeys([*map(self._ranks, saved.values()), _ANY]))
         self._orders = list(dict.fromkeys(tuple(form.arrays) for form in self._forms))
         self.size = forms[0].size
@@ -61,7 +61,7 @@ class Tables:
     @property
     def data_bytes(self) -> int:
         fields = (len(self._saved) + len(self._gone)) * (5 * self._extent_bytes)
-        orders = sum(len(order) + 1 for order in self._orders)
+        orders = self._place_bytes * sum(len(order) + 1 for order in self._orders)
         return len(self._preamble) + fields + 16 * len(self._limits) + 12 * len(self._forms) + orders
 
     def _fields(self) -> list[str]:
@@ -79,11 +79,16 @@ class Tables:
         """Statements that set what an earlier form lacks."""
         lines = []
         for name, member in self._saved.items():
-            value, shape = NEW_ARRAYS.get(name, member.fresh), member.entry.shape
-            if value and any(name not in form.arrays for form in self._forms):
+            if all(name in form.arrays for form in self._forms):
+                continue
+            shape, dtype = member.entry.shape, dumps.stored_dtype(member.entry, self._real)
+            values = np.broadcast_to(np.array(self._added.get(name, member.fresh), dtype), shape)
+            if np.unique(values).size > 1:
+                for index in np.argwhere(values):
+                    lines.append(f"s->{name}{''.join(f'[{i}]' for i in index)} = {literal(values[tuple(index)])};")
+            elif values.any():
                 loops = "".join(f"for (int32_t {i} = 0; {i} < {n}; {i}++) " for i, n in zip("ij", shape, strict=False))
-                number = literal(np.array(value, dumps.stored_dtype(member.entry, self._real))[()])
-                lines.append(f"{loops}s->{name}{'[i][j]'[: 3 * len(shape)]} = {number};")
+                lines.append(f"{loops}s->{name}{'[i][j]'[: 3 * len(shape)]} = {literal(values.flat[0])};")
         return lines
 
     def values(self) -> dict[str, object]:
@@ -98,9 +103,10 @@ class Tables:
         }
         return {name: "\n".join(f"    {line}" for line in lines) for name, lines in rows.items()} | {
             "dump_bytes": self.size,
-            "dump_version": VERSION,
+            "dump_version": migrations.VERSION,
             "dump_preamble": braces(map(str, self._preamble)),
             "dump_extent": f"uint{8 * self._extent_bytes}_t",
+            "dump_place": f"uint{8 * self._place_bytes}_t",
             "dump_orders": braces(str(places.get(name, 0)) for order in self._orders for name in (*order, "")),
         }
 

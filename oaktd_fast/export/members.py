@@ -8,7 +8,9 @@ from oaktd_fast.machine.buffer import Plan, round_up
 
 _PAD = 16  # the most LANES in lanes.c
 _TYPES = {"flag": "bool", "int": "int32_t", "long": "int64_t", "bits": "uint64_t"}
-_BYTES = {"bool": 1, "uint16_t": 2, "int32_t": 4, "uint32_t": 4, "int64_t": 8, "uint64_t": 8, "float": 4, "double": 8}
+_BYTES = {"bool": 1, "float": 4, "double": 8} | {
+    f"{sign}int{8 * size}_t": size for sign in ("", "u") for size in (1, 2, 4, 8)
+}
 _POINTER_BYTES = 8  # at most
 
 
@@ -41,7 +43,7 @@ def member_of(plan: Plan, name: str, in_flash: Collection[str] = ()) -> Member:
         shape = *shape[:-1], round_up(shape[-1], _PAD)
     ctype = _TYPES.get(field.kind, "float" if plan.dtype == "float32" else "double")
     if field.kind == "int" and field.role == "derived" and shape and (limits := plan.limits(name)):
-        ctype = "uint16_t" if limits[0] >= 0 and limits[1] < 2**16 else ctype
+        ctype = next((f"uint{bits}_t" for bits in (8, 16) if limits[0] >= 0 and limits[1] < 2**bits), ctype)
     return Member(name, ctype, tuple(max(size, 1) for size in shape), name in in_flash)  # C has no empty arrays
 
 

@@ -1,5 +1,6 @@
 """The prefix: which ones are allowed, and putting one in."""
 
+import functools
 import re
 
 DEFAULT = "oaktd"
@@ -34,10 +35,11 @@ _RUNTIME = """
 # With a prefix before them, these would make a public name.
 _PUBLIC_ENDINGS = re.compile(
     r".+_(init|act|act_masked|q_values|novelty|start|step|end|dump|restore|dump_to|restore_from|agent|real|status|"
-    r"writer|reader|action_values|rehearse|reset|regulator|self_test|SENSORS|ACTIONS|MEASUREMENTS|ACTUATORS|CAPACITY|OK|MEMORY|NAMES|EXAMPLE)"
+    r"writer|reader|action_values|rehearse|reset|regulator|planner|self_test|SENSORS|ACTIONS|MEASUREMENTS|ACTUATORS|CAPACITY|OK|MEMORY|NAMES|EXAMPLE)"
 )
 
 
+@functools.cache
 def is_reserved(name: str) -> bool:
     """Whether a name from the kernels needs another spelling in C."""
     return (

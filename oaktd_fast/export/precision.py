@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.core.view import View
-from oaktd_fast.kernels.glitches import HUGE, TINY
+from oaktd_fast.kernels.agent.glitches import HUGE, TINY
 
 _LEVELS = 1_000  # the fewest distinct float32 readings across a sensor's range
 _ADVICE = "or train with dtype='float64'"
@@ -43,6 +43,11 @@ def check_resolved(what: str, size: float, span: float) -> None:
     """Refuse a Regulator's signal whose range is lost in its offset."""
     if span < _LEVELS * float(np.spacing(np.float32(min(size, HUGE.single)))):
         raise ValueError(f"{what} spans {span:g} at about {size:g}, which float32 cannot resolve; subtract its offset")
+
+
+def largest_resolved(span: NDArray[Any]) -> NDArray[Any]:
+    """The size past which `check_resolved` would refuse a signal with this span."""
+    return np.minimum(2 * span / (_LEVELS * float(np.finfo(np.float32).eps)), HUGE.single)
 
 
 def narrowed(array: NDArray[Any], dtype: Any) -> NDArray[Any]:

@@ -5,25 +5,38 @@ from typing import Any
 
 import numpy as np
 
+from oaktd_fast.core.regulator_settings import plan_for
 from oaktd_fast.core.regulator_view import RegulatorView
 from oaktd_fast.export import statuses
-from oaktd_fast.export.precision import check_resolved
+from oaktd_fast.export.precision import check_resolved, largest_resolved
 from oaktd_fast.export.self_test import TICKS, Table
 from oaktd_fast.export.source import Source
 from oaktd_fast.export.text import comment_row, initialiser, quoted
 from oaktd_fast.export.translation import Translation
-from oaktd_fast.kernels.regulator.signals import APPLIED, BASELINE
+from oaktd_fast.kernels.regulator.signals import APPLIED, BASELINE, COUNT_SHIFT, FORESIGHT, SKIPPED, row_ahead
+from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.regulator import Regulator
 from oaktd_fast.rules import regulation
 
 # What entry.c calls and touches, and what users may read.
-_ENTRIES = regulation.regulate, regulation.restart
-_SHARED = "measured", "setpoint", "readings", "baseline", "applied", "output", "in_charge", "glitches"
+_ENTRIES = regulation.regulate, regulation.restart, row_ahead
+_SHARED: tuple[str, ...] = (
+    "measured",
+    "setpoint",
+    "readings",
+    "baseline",
+    "applied",
+    "coming",
+    "output",
+    "in_charge",
+    "glitches",
+)
+_SHARED += "mode", "alarm", "authority", "manual", "manual_output", "fallback", "pace", "steps"
 
 
 class RegulatorSource(Source):
     LEARNER, STATUSES = "regulator", statuses.REGULATOR
-    CODE_BYTES = {("float32", False): 22_000, ("float32", True): 8_000}  # noqa: RUF012
+    CODE_BYTES = {("float32", False): 58_000, ("float32", True): 28_000}  # noqa: RUF012
     _view: RegulatorView
 
     def _translate(self) -> Translation:
@@ -36,17 +49,24 @@ class RegulatorSource(Source):
         fixed = {"learning": np.array(0)} if self._frozen else None
         return Translation(view, self._prefix, _ENTRIES, _SHARED, frozen=self._frozen, fixed=fixed)
 
+    def _plan_with(self, capacity: int) -> Plan:
+        return plan_for(self._view.settings | {"capacity": capacity})
+
     def _table_bytes(self) -> int:
         return 2 * 4 * self._view.plan.actuators
 
     def _values(self) -> dict[str, object]:
         view = self._view
         rows = {"low": view.low, "high": view.high, "span": view.span, "middle": view["origin"]}
+        rows["largest"] = largest_resolved(view.span)
         return {
             **{name: getattr(view.plan, name) for name in ("measurements", "actuators", "sensors")},
             **{name: initialiser(row.astype(np.float32)) for name, row in (rows | {"start": view.plan.start}).items()},
             "with_baseline": BASELINE,
             "with_applied": APPLIED,
+            "skipped": SKIPPED,
+            "announced": 1 << COUNT_SHIFT,
+            "foresight": FORESIGHT,
         }
 
     def _signals(self, given: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Fitting a trained Agent into less RAM, with fewer centres and weights that are fitted again."""
 
 import bisect
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.config import settings_of
 from oaktd_fast.core.learner import assemble
 from oaktd_fast.core.view import AgentView, View
+from oaktd_fast.kernels.agent.restore_point import BLANK
+from oaktd_fast.machine.buffer import Plan
 from oaktd_fast.storage.migrations import VERSION
 
 Numbers = NDArray[np.float64]
@@ -21,6 +25,7 @@ _BATCH = 1_000
 _NEIGHBOURS = 9  # of a centre, with itself
 _JITTER = 0.3  # in spacings
 _WIDENING = 1.3  # the new radius, in the largest gap that the dropped centres leave
+FEWEST_CENTERS = 32  # that the restore point must leave room for. With fewer, even a sound plant is held badly
 
 
 class Shrunk(NamedTuple):
@@ -73,14 +78,24 @@ def _with_centers(view: AgentView, capacity: int, kept: list[int], **changes: An
     """The agent with room for `capacity` centres, and only those in `kept`. Its episode has ended."""
     arrays, fixed = {name: array.copy() for name, array in view.saved().items()}, view.plan.fixed
     columns = {"capacity": kept, "span": [*range(fixed), *(fixed + j for j in kept)]}
+    columns |= {f"kept_{size}": places for size, places in columns.items() if view.plan.restores}
     for name, array in arrays.items():
         if (shape := view.plan.rule.fields[name].shape) and shape[-1] in columns:
             room = [(0, 0)] * (array.ndim - 1) + [(0, capacity - len(kept))]
             arrays[name] = np.pad(array[..., columns[str(shape[-1])]], room)
-    for name, value in {"n": len(kept), "chained": 0, "action": -1, "trace": 0, **changes}.items():
+    for name, value in {"n": len(kept), "chained": 0, "action": -1, "trace": 0, **BLANK, **changes}.items():
         arrays[name][...] = value
     header = view.header | {"version": VERSION, "config": view.header["config"] | {"capacity": capacity}}
     return assemble(header, arrays, "the agent")
+
+
+def without_restore_point(agent: Agent) -> Agent:
+    """A copy that has `recovery="relearn"`, and all that was learnt."""
+    view, config = View(agent), dataclasses.replace(agent.config, recovery="relearn")
+    plan = Plan(view.plan.rule, view.plan.dtype, config, sensors=view.plan.sensors, actions=view.plan.actions)
+    arrays = view.saved()
+    arrays |= {name: array[tuple(map(slice, plan.saved_shape(name)))] for name, array in arrays.items() if array.ndim}
+    return assemble(view.header | {"version": VERSION, "config": settings_of(config)}, arrays, "the agent")
 
 
 def _refitted(old: AgentView, new: AgentView, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
@@ -113,14 +128,18 @@ def _thinned(view: AgentView, capacity: int, rng: np.random.Generator) -> Agent:
     return AgentView(smaller).copy(**weights, slow_norm=np.array(np.linalg.norm(weights["theta_bar"]), np.float64))
 
 
+def most_centers(kind: str, present: int, ram: int, needs: Callable[[int], int]) -> int:
+    """The largest capacity, up to the `present` one, that `needs` at most `ram` bytes."""
+    if capacity := bisect.bisect_right(range(1, present + 1), ram, key=needs):
+        return capacity
+    raise ValueError(f"this {kind} cannot fit in {ram:,} bytes of RAM: even with one centre it needs {needs(1):,}")
+
+
 def shrink(agent: Agent, ram: int, needs: Callable[[int], int]) -> Shrunk:
     """`agent` with the largest capacity that `needs` at most `ram` bytes. It may be `agent` itself."""
     view, rng = AgentView(View(agent).copy()), np.random.default_rng(0)
-    if needs(view.plan.capacity) <= ram:
+    if (capacity := most_centers("agent", view.plan.capacity, ram, needs)) == view.plan.capacity:
         return Shrunk(agent, 0, 0)
-    capacity = bisect.bisect_right(range(1, view.plan.capacity), ram, key=needs)
-    if not capacity:
-        raise ValueError(f"this agent cannot fit in {ram:,} bytes of RAM: with one centre it needs {needs(1):,}")
     if capacity >= view["n"]:
         return Shrunk(_with_centers(view, capacity, list(range(view["n"]))), 0, 0)
     smaller = _thinned(view, capacity, rng)

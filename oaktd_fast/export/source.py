@@ -7,12 +7,13 @@ import numpy as np
 
 from oaktd_fast.core.view import View
 from oaktd_fast.export import names, templating
-from oaktd_fast.export.members import struct_bytes
+from oaktd_fast.export.members import struct_bytes, struct_of
 from oaktd_fast.export.precision import narrowed
 from oaktd_fast.export.self_test import Table, Vectors
 from oaktd_fast.export.statuses import SHARED, Statuses
 from oaktd_fast.export.text import name_macros
 from oaktd_fast.export.translation import Translation
+from oaktd_fast.machine.buffer import Plan
 
 
 class Source:
@@ -38,6 +39,15 @@ class Source:
     def _translate(self) -> Translation:
         """Refuse a learner that its C could not hold."""
         raise NotImplementedError
+
+    def _plan_with(self, capacity: int) -> Plan:
+        """For a kind that has centres."""
+        raise NotImplementedError
+
+    def ram_with(self, capacity: int) -> int:
+        """The size of the struct, if the learner had this capacity."""
+        in_flash = [name for name, member in self._code.struct.items() if member.in_flash]
+        return struct_bytes(struct_of(self._plan_with(capacity), self._code.struct, in_flash))
 
     def _table_bytes(self) -> int:
         """The size of the constants in this kind's own templates."""
@@ -66,13 +76,13 @@ class Source:
         rounded = {name: narrowed(array, dtype).astype(array.dtype) for name, array in wide.items()}
         return self._replay(self._view.copy(**{n: a for n, a in rounded.items() if fields[n].role == "state"}), inputs)
 
-    def render(self, templates: Mapping[str, str]) -> dict[str, str]:
-        """The text of each template, under the same key."""
+    def render(self, templates: Mapping[str, str], **extra: object) -> dict[str, str]:
+        """The text of each template, under the same key. `extra` fills the gaps of a target's own templates."""
         dtype, given = self._view.plan.dtype, self._view.header.get("names", {})
         statuses = [f"    OAKTD_{name} = {code}, /* {why} */" for name, (code, why) in (self.STATUSES | SHARED).items()]
         statuses[-1] = statuses[-1].replace(",", "", 1)  # as C++98 requires
         # The user's own text goes in last, so that nothing rewrites it.
-        last = {"signals": self._signals(given), "name_macros": name_macros(given, self._prefix)}
+        last = {"signals": self._signals(given), "name_macros": name_macros(given, self._prefix), **extra}
         values = {
             **self._code.values(),
             **self._values(),
@@ -82,7 +92,7 @@ class Source:
             "dtype": dtype,
             "digits_macro": "FLT_MANT_DIG" if dtype == "float32" else "DBL_MANT_DIG",
             "digits": np.finfo(dtype).nmant + 1,
-            "least_avr_ram": self.ram + self._code.trained_bytes,
+            "ram_with_tables": self.ram + self._code.trained_bytes,
             "statuses": "\n".join(statuses),
         }
         texts = {key: templating.read(name, self.LEARNER, self._conditions) for key, name in templates.items()}

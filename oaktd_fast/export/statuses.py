@@ -1,6 +1,7 @@
 """What the C's functions return. Where Python has a status too, it has the same number."""
 
-from oaktd_fast.kernels import requests
+from oaktd_fast.kernels.agent import requests
+from oaktd_fast.kernels.planner import signals as planning
 from oaktd_fast.kernels.regulator import signals
 
 Statuses = dict[str, tuple[int, str]]
@@ -16,12 +17,23 @@ AGENT: Statuses = {
 }
 REGULATOR: Statuses = {
     "OK": (0, "done"),
-    "BAD_MEASURED": (signals.BAD_MEASURED, "measured is NULL, or has a NaN or an infinity"),
-    "BAD_SETPOINT": (signals.BAD_SETPOINT, "likewise, setpoint"),
+    "BAD_MEASURED": (signals.BAD_MEASURED, "measured has a NaN or an infinity"),
+    "BAD_SETPOINT": (signals.BAD_SETPOINT, "setpoint is NULL, or has a NaN or an infinity"),
     "BAD_SENSORS": (signals.BAD_SENSORS, "likewise, sensors, if there are any"),
     "BAD_BASELINE": (signals.BAD_BASELINE, "baseline has a NaN or an infinity"),
     "BAD_APPLIED": (signals.BAD_APPLIED, "likewise, applied"),
+    "BAD_AHEAD": (signals.BAD_AHEAD, "likewise, ahead; or it is NULL, or rows is negative"),
+    "BAD_MEMBER": (-8, "authority is not from 0 to 1, or manual_output is not finite"),
+    "TOO_COARSE": (-9, "a setpoint is so far from 0, for its span, that a float cannot resolve it: subtract an offset"),
     "NO_OUTPUT": (-10, "output is NULL"),
+}
+PLANNER: Statuses = {
+    "OK": (0, "done"),
+    "BAD_READING": (planning.BAD_READING, AGENT["BAD_READING"][1]),
+    "BAD_REWARD": (planning.BAD_REWARD, AGENT["BAD_REWARD"][1]),
+    "BAD_ACTION": (planning.BAD_ACTION, "the applied action is outside the box, or is not finite"),
+    "NOT_STARTED": (planning.NOT_STARTED, AGENT["NOT_STARTED"][1]),
+    "NO_OUTPUT": (-10, "action is NULL"),
 }
 SHARED: Statuses = {
     "NOT_INITIALISED": (-20, "call init first"),

@@ -10,7 +10,7 @@ from importlib.resources import files
 
 # With no other #if inside.
 _CHOICE = re.compile(r"^#if (LEARNS|REHEARSES|TESTED)\n(.*?)(?:^#else\n(.*?))?^#endif\n", re.MULTILINE | re.DOTALL)
-_PART = re.compile(r'^#include "(?!oaktd\.h)(\w+\.[ch])"\n', re.MULTILINE)
+_PART = re.compile(r'^#include "(?!oaktd\.h|esphome/)(\w[\w/]*\.[ch])"\n', re.MULTILINE)
 
 
 def read(name: str, learner: str = "", conditions: Collection[str] = ()) -> str:

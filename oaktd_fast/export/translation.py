@@ -162,7 +162,7 @@ class Translation:
         plan, entries, saved = self._plan, self._plan.entries(), {}
         for name in names:
             member, limits = self.struct[name], plan.limits(name) or (-math.inf, math.inf)
-            stride, fresh = member.shape[-1] if member.shape else 1, np.ravel(self._start(name))[0].item()
+            stride, fresh = member.shape[-1] if member.shape else 1, self._start(name)
             saved[name] = dump.Saved(entries[name], member.ctype, stride, limits, fresh)
         constants = {name: array for name, array in self._view.saved().items() if name not in saved}
         header = {"prefix": prefix, **self._view.header}

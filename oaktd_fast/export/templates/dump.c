@@ -24,7 +24,7 @@ static const int64_t limits[][2] = {
 };
 
 /* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
-static const uint8_t orders[] = @dump_orders@;
+static const @dump_place@ orders[] = @dump_orders@;
 
 /* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
 static const struct form {
@@ -120,7 +120,7 @@ int oaktd_dump_to(const state *s, oaktd_writer writer, void *context) {
     stream out = {.writer = writer, .context = context};
     for (uint32_t i = 0; i < OAKTD_DUMP_BYTES - SEAL_BYTES - forms[0].state_bytes; i++)
         put(&out, i < sizeof preamble ? preamble[i] : 0, 1);
-    for (const uint8_t *next = orders; *next; next++) {
+    for (const @dump_place@ *next = orders; *next; next++) {
         const struct field *field = &fields[*next - 1];
         for (uint32_t row = 0; row < field->rows; row++)
             for (uint32_t column = 0; column < field->columns; column++)
@@ -154,7 +154,7 @@ static int read_state(state *s, oaktd_reader reader, void *context) {
     const struct form *form = identify(&in, version, (uint32_t)get(&in, 4));
     if (!form && !in.failed && in.end != OAKTD_DUMP_BYTES) return OAKTD_OTHER_CONTROLLER;
     bool sound = true;
-    for (const uint8_t *next = form ? &orders[form->order] : NULL; next && *next; next++) {
+    for (const @dump_place@ *next = form ? &orders[form->order] : NULL; next && *next; next++) {
         const struct field *field = &fields[*next - 1];
         for (uint32_t row = 0; row < field->rows; row++)
             for (uint32_t column = 0; column < field->columns; column++) {

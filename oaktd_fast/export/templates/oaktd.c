@@ -24,4 +24,4 @@ typedef oaktd_real real;
 #if TESTED
 #include "self_test.c"
 #endif
-#include "avr.c"
+#include "tables_in_ram.c"

@@ -4,7 +4,6 @@ import ast
 import functools
 import io
 import linecache
-import pickle
 import re
 import tokenize
 
@@ -32,17 +31,19 @@ class Source:
             if token.type == tokenize.COMMENT and not token.string.startswith(("# noqa", "# type:")):
                 kind = self.alone if token.line.lstrip().startswith("#") else self.trailing
                 kind[token.start[0]] = token.string.lstrip("# ")
+        self._remarks: dict[str, str] = {}
+        for line, text in self.trailing.items():
+            if defined := re.match(r"\s*(\w+) ?=[^=]", self.lines[line - 1]):
+                self._remarks.setdefault(defined[1], text)
 
     def function(self, name: str, line: int) -> ast.FunctionDef:
-        """A fresh copy of the function whose decorators start at `line`."""
+        """The function whose decorators start at `line`. Copy it before changing it."""
         found = (node for node in self._functions if node.name == name and node.lineno >= line)
-        return pickle.loads(pickle.dumps(min(found, key=lambda node: node.lineno)))  # far quicker than deepcopy
+        return min(found, key=lambda node: node.lineno)
 
     def remark(self, name: str) -> str:
         """The comment beside the definition of a constant or a field, as C."""
-        pattern = re.compile(rf"\s*{re.escape(name)} ?=[^=]")
-        texts = [text for line, text in self.trailing.items() if pattern.match(self.lines[line - 1])]
-        return f" {comment(texts[0])[0]}" if texts else ""
+        return f" {comment(self._remarks[name])[0]}" if name in self._remarks else ""
 
 
 source_of = functools.cache(Source)

@@ -166,7 +166,8 @@ class Expressions:
 
     def _Subscript(self, node: ast.Subscript) -> Term:
         (whole, type_), index = self.pointer(node.value), self.index(node.slice)
-        inner = Pointer(type_.element) if type_.stride else INT if type_.element == "uint16_t" else type_.element
+        promoted = INT if type_.element in ("uint8_t", "uint16_t") else type_.element
+        inner = Pointer(type_.element) if type_.stride else promoted
         term = compose(f"{whole.within(T.ATOM)}[{index.code}]", inner, T.ATOM, (whole, index), roots=whole.roots)
         return term if type_.stride else replace(term, reads=term.reads | whole.roots)
 

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import math
+import pickle
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -47,6 +48,7 @@ class Program:
         constants: Mapping[str, Any] | None = None,
     ) -> None:
         self._plan, self._member, self._settings, self._replaced = plan, member, settings, constants or {}
+        self._fixed = SimpleNamespace(**{n: np.asarray(v).item() for n, v in settings.items() if not np.ndim(v)})
         self.suffix = "f" if plan.dtype == "float32" else ""
         self.fields: set[str] = set()  # those that the code uses
         self.written: set[str] = set()
@@ -70,12 +72,13 @@ class Program:
     def code(self) -> str:
         """The functions, each after those that it calls, and with those of its own file where that allows."""
         pieces, left, module = [], list(self._functions), None
+        homes = {signature.name: home for home, signature, _, _ in left}
         done: set[str] = set()
         while left:
             ready = [function for function in left if function[2] <= done]
-            whole = [f for f in ready if all(g[2] <= done | self._of(f[0]) for g in left if g[0] is f[0])]
-            chosen = next((f for f in ready if f[0] is module), (whole or ready)[0])
-            if chosen[0] is not module:
+            if not (chosen := next((f for f in ready if f[0] is module), None)):
+                waiting = {f[0] for f in left if any(homes[name] is not f[0] for name in f[2] - done)}
+                chosen = next((f for f in ready if f[0] not in waiting), ready[0])
                 module = chosen[0]
                 idea = re.split(r"[.:](?:\s|$)", module.__doc__ or "")[0]
                 title = f"{module.__name__.rpartition('.')[2]}: {idea[:1].lower()}{idea[1:]}"
@@ -84,9 +87,6 @@ class Program:
             done.add(chosen[1].name)
             left.remove(chosen)
         return "\n\n".join(pieces)
-
-    def _of(self, module: Any) -> set[str]:
-        return {signature.name for home, signature, _, _ in self._functions if home is module}
 
     def literal(self, value: Any) -> Term:
         if isinstance(value, bool):
@@ -193,6 +193,7 @@ class Program:
         self, function: Any, tree: ast.FunctionDef, types: dict[str, T.Type], results: Sequence[str], handlers: Any
     ) -> Signature:
         path, module = function.__code__.co_filename, sys.modules[function.__module__]
+        tree = pickle.loads(pickle.dumps(tree))  # the simplifier changes it; this is far quicker than deepcopy
         comments, block = Comments(source_of(path).alone, source_of(path).trailing), tree.body
         if handlers:  # the body of a hook is a call of each
             names = {f"handler_{i}": handler for i, handler in enumerate(handlers)}
@@ -221,9 +222,9 @@ class Program:
         if any(type_ == T.STATE and name != "s" for name, type_ in types.items()):
             raise Refusal("the state is called s")
         numbers = {n: v for n, v in function.__globals__.items() if isinstance(v, int | float) and n not in _WIDTHS}
-        fixed = SimpleNamespace(**{n: np.asarray(v).item() for n, v in self._settings.items() if not np.ndim(v)})
         known = {n: v for n, v in (numbers | dict(self._replaced)).items() if n not in function.__code__.co_varnames}
-        simplifier = Simplifier(known | {"s": fixed}, tree, lambda node: isinstance(body.resolve(node), Kernel | Hook))
+        known["s"] = self._fixed
+        simplifier = Simplifier(known, tree, lambda node: isinstance(body.resolve(node), Kernel | Hook))
         body = Body(self, function, simplifier.vectors, _safe)
         body.types, body.results = (
             dict(types),

@@ -1,0 +1,2 @@
+#define OAKTD_SENSORS @sensors@
+#define OAKTD_ACTUATORS @actuators@
