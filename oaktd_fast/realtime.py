@@ -1,21 +1,27 @@
 """A control loop at a fixed rate."""
 
 import contextlib
+import logging
 import math
 import numbers
 import os
 import threading
+import time
 from collections.abc import Callable
 from time import perf_counter_ns, sleep
-from typing import Any, NamedTuple
+from typing import Any
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.loop import digits, runs
-from oaktd_fast.loop.drivers import AgentDriver, Driver, Reading, RegulatorDriver, Sample
+from oaktd_fast.loop.drivers import NOT_GIVEN, AgentDriver, Driver, Reading
 from oaktd_fast.loop.histogram import Histogram, Timing
 from oaktd_fast.loop.recorder import Recorder, header_of
+from oaktd_fast.loop.regulator_driver import RegulatorDriver, Sample
+from oaktd_fast.loop.report import Report
+from oaktd_fast.loop.resume import check_period, resume
 from oaktd_fast.loop.signals import StopSignals
 from oaktd_fast.loop.slack import Rehearsal
+from oaktd_fast.planner import Planner
 from oaktd_fast.regulator import Regulator
 from oaktd_fast.saver import Saver
 from oaktd_fast.training import check_count
@@ -23,41 +29,23 @@ from oaktd_fast.training import check_count
 __all__ = ["Reading", "Report", "Runner", "Sample", "Timing"]
 
 _REHEARSED = 20  # updates a tick, unless the user says otherwise
-_LONG_GAP = 1_000_000_000  # nanoseconds
-
-
-class _Totals(NamedTuple):
-    ticks: int
-    missed: int  # periods that ended before their action was written
-    faults: int  # bad readings
-    last_fault: str | None
-    failed_saves: int
-    jitter: Timing  # from when a tick was due until it began
-    compute: Timing  # from the end of `read` to the start of `write`
-    cycle: Timing  # from the start of `read` to the end of `write`
-
-
-class Report(_Totals):
-    """Totals over all of a Runner's runs. The two below are attributes only, so it unpacks into eight."""
-
-    unrecorded: int = 0  # ticks that a full or stalled disk left out of the record
-    rehearsed: int = 0  # updates
-
-    def __str__(self) -> str:
-        lines = [
-            f"{self.ticks:,} ticks, {self.missed:,} missed deadlines, {self.faults:,} faults, "
-            f"{self.failed_saves:,} failed saves"
-            + f", {self.unrecorded:,} ticks unrecorded" * bool(self.unrecorded)
-            + f", {self.rehearsed:,} updates rehearsed" * bool(self.rehearsed),
-            *(f"{name + ':':9}{getattr(self, name)}" for name in ("jitter", "compute", "cycle")),
-        ]
-        return "\n".join(lines + [f"last fault: {self.last_fault}"] * bool(self.faults))
+_LONG_GAP = 1_000_000_000  # nanoseconds. Nothing is learnt across a gap that is longer than this, and than
+_STALL_PERIODS, _JUMP_PERIODS = 10, 2  # these many periods: of a late tick, or of a jump in the time of day
+_SHORTEST = 1e-6  # seconds in a period
 
 
 def _nanoseconds(name: str, seconds: Any, least: float) -> int:
     if not isinstance(seconds, numbers.Real) or isinstance(seconds, bool) or not least <= float(seconds) <= 1e9:
         raise ValueError(f"{name} must be a number of seconds from {least:g} to 1e9, not {seconds!r}")
     return round(float(seconds) * 1e9)
+
+
+def _wall_period(period: float, speed: Any) -> int:
+    """The nanoseconds that a tick takes on this machine's clock."""
+    fastest = _nanoseconds("period", period, _SHORTEST) / (_SHORTEST * 1e9)
+    if not isinstance(speed, numbers.Real) or isinstance(speed, bool) or not 1e-6 <= float(speed) <= fastest:
+        raise ValueError(f"speed must be a number from 1e-6 to {fastest:g}, for a tick of 1 µs at least, not {speed!r}")
+    return round(float(period) * 1e9 / float(speed))
 
 
 def _rehearsal(agent: Any, most: int | None) -> Rehearsal | None:
@@ -74,37 +62,44 @@ class Runner:
     """Every `period` seconds: `read()`, let `agent` learn and choose, and `write(action)`.
 
     `fallback` is written in place of an action after a bad reading or the end of an episode, and
-    whenever `run` ends. With `checkpoint`, the agent is saved there every `save_every` seconds in
-    the background, and when `run` ends. The last `spin` seconds of each wait are spent awake,
-    which trades CPU time for less jitter. With `record`, each tick is added to that CSV file.
+    whenever `run` ends. For a Regulator it is by default the regulator's own. With `checkpoint`, the agent
+    is saved there every `save_every` seconds in the background, and when `run` ends; a new agent resumes from it.
+    The last `spin` seconds of each wait are spent awake, which trades CPU time for less jitter.
+    With `record`, each tick is added to that CSV file.
     An Agent with a memory rehearses up to `rehearse` updates after each tick, as far as time allows.
+
+    `period` is the plant's, and must be the learner's if it has one. A simulation that runs faster than
+    real time says by how many times in `speed`.
     """
 
     def __init__(
         self,
-        agent: Agent | Regulator,
+        agent: Agent | Planner | Regulator,
         period: float,
         read: Callable[[], Any],
         write: Callable[[Any], Any],
-        fallback: Any,
+        fallback: Any = NOT_GIVEN,
         *,
         checkpoint: str | os.PathLike[str] | None = None,
         save_every: float = 60.0,
         spin: float = 0.0,
         record: str | os.PathLike[str] | None = None,
         rehearse: int | None = None,
+        speed: float = 1.0,
     ) -> None:
-        if not isinstance(agent, Agent | Regulator):
-            raise ValueError(f"agent must be a Regulator or an Agent, not {agent!r}")
+        if not isinstance(agent, Agent | Planner | Regulator):
+            raise ValueError(f"agent must be a Regulator, an Agent or a Planner, not {agent!r}")
         for name, function in (("read", read), ("write", write)):
             if not callable(function):
                 raise ValueError(f"{name} must be a function, not {function!r}")
-        self._agent, self._read, self._write, self._fallback = agent, read, write, fallback
-        self._period, self._spin = _nanoseconds("period", period, 1e-6), _nanoseconds("spin", spin, 0)
+        self._agent, self._read, self._write = agent, read, write
+        self._period, self._spin = _wall_period(period, speed), _nanoseconds("spin", spin, 0)
+        self._seconds, self._simulated, self._epoch = float(period), speed != 1, time.time_ns()
+        check_period(agent, self._seconds)
         self._checkpoint, self._save_every = checkpoint, _nanoseconds("save_every", save_every, 0)
         self._jitter, self._compute, self._cycle = Histogram(), Histogram(), Histogram()
         self._ticks = self._missed = self._failed_saves = self._unrecorded = 0
-        driver = AgentDriver if isinstance(agent, Agent) else RegulatorDriver
+        driver = RegulatorDriver if isinstance(agent, Regulator) else AgentDriver
         self._driver: Driver = driver(agent, fallback, record is not None)
         self._record, self._rehearsal = record, _rehearsal(agent, rehearse)
         if record is not None:
@@ -112,8 +107,12 @@ class Runner:
                 raise ValueError(f"record must be the path of a CSV file, not {record!r}")
             if checkpoint is not None and os.path.realpath(checkpoint) == os.path.realpath(record):
                 raise ValueError(f"record and checkpoint are both {record}; give each its own file")
-            header_of(self._driver.signals())
+            header_of(self._driver.signals(), self._driver.STATUS)
             digits.formatter()  # compiled now, so that the first tick need not wait
+        if checkpoint is not None:
+            if not isinstance(checkpoint, str | os.PathLike):
+                raise ValueError(f"checkpoint must be the path of a file, not {checkpoint!r}")
+            resume(agent, checkpoint, self._seconds)
         self._recorder: Recorder | None = None
         self._running = threading.Lock()
         self._run = runs.Run()  # the latest, or the first to come
@@ -139,20 +138,30 @@ class Runner:
             ending.enter_context(runs.in_progress(run))
             try:
                 try:
-                    if self._record is not None:
-                        recorder = Recorder(self._record, self._driver.signals(), perf_counter_ns())
-                        self._unrecorded += self._recorder.lost if self._recorder else 0
-                        self._recorder = ending.enter_context(recorder)
-                    if self._checkpoint is not None:
-                        self._saver = ending.enter_context(Saver(self._agent, self._checkpoint))
-                        ending.callback(self._save)
+                    self._prepare(ending)
                     self._loop(math.inf if ticks is None else self._ticks + ticks, run, signals)
                 finally:
                     signals.held = True
             finally:
                 self._driver.driving = False
-                self._write(self._fallback)
+                self._write(self._driver.fallback())
         return self.report()
+
+    def _prepare(self, ending: contextlib.ExitStack) -> None:
+        """Settle the period, and open the files. They may have changed since the Runner was made."""
+        check_period(self._agent, self._seconds)
+        if self._checkpoint is not None:
+            resume(self._agent, self._checkpoint, self._seconds)
+        if self._agent.period is None and not self._agent.steps:  # otherwise it may have learnt at any
+            self._agent.period = self._seconds
+        self._driver.prepare()
+        if self._record is not None:
+            recorder = Recorder(self._record, self._driver.signals(), self._driver.STATUS, self._driver.STATES)
+            self._unrecorded += self._recorder.lost if self._recorder else 0
+            self._recorder = ending.enter_context(recorder)
+        if self._checkpoint is not None:
+            self._saver = ending.enter_context(Saver(self._agent, self._checkpoint))
+            ending.callback(self._save)
 
     def stop(self) -> None:
         """End `run` without waiting for its next tick. Call it from `read`, `write`, a signal handler or any thread.
@@ -163,17 +172,18 @@ class Runner:
 
     def report(self) -> Report:
         """The figures so far. It can be called while the loop runs, and after it has raised."""
-        timings = (histogram.timing() for histogram in (self._jitter, self._compute, self._cycle))
-        driver = self._driver
-        report = Report(self._ticks, self._missed, driver.faults, driver.last_fault, self._failed_saves, *timings)
-        report.unrecorded = self._unrecorded + (self._recorder.lost if self._recorder else 0)
-        report.rehearsed = self._rehearsal.updates if self._rehearsal else 0
-        return report
+        jitter, compute, cycle = (histogram.timing() for histogram in (self._jitter, self._compute, self._cycle))
+        counts = self._ticks, self._missed, self._driver.faults, self._driver.last_fault, self._failed_saves
+        unrecorded = self._unrecorded + (self._recorder.lost if self._recorder else 0)
+        return Report(*counts, jitter, compute, cycle, unrecorded, self._rehearsal.updates if self._rehearsal else 0)
 
     def _loop(self, last_tick: float, run: runs.Run, signals: StopSignals) -> None:
         # Whole nanoseconds, so that deadlines do not drift however long the run.
         period, due = self._period, perf_counter_ns()
-        next_save, long_gap = due + self._save_every, max(_LONG_GAP, 10 * period)
+        next_save, tick = due + self._save_every, round(self._seconds * 1e9)
+        long_stall, long_jump = max(_LONG_GAP, _STALL_PERIODS * tick), max(_LONG_GAP, _JUMP_PERIODS * tick)
+        # The monotonic clock stands still while the machine is suspended, and only the time of day shows that.
+        offset, simulated = time.time_ns() - due, self._simulated
         driver, recorder, rehearsal = self._driver, self._recorder, self._rehearsal
         margin = self._spin + min(period // 5, 1_000_000)  # of the wait, which rehearsal leaves free
         while self._ticks < last_tick and not run.stopping and not signals.held:
@@ -194,7 +204,8 @@ class Runner:
                 due = perf_counter_ns()
                 continue
             sensed = perf_counter_ns()
-            if sensed - due > long_gap:
+            before, offset = offset, time.time_ns() - sensed
+            if not simulated and (sensed - due > long_stall or abs(offset - before) > long_jump):
                 driver.overslept()
             action = driver.respond(reading)
             chosen = perf_counter_ns()
@@ -206,7 +217,11 @@ class Runner:
             self._compute.add(chosen - sensed)
             self._cycle.add(written - began)
             if recorder is not None:
-                recorder.add(driver.row, driver.fault, began, began - due, chosen - sensed, written - began)
+                stamp = self._epoch + (self._ticks - 1) * tick if simulated else began + offset
+                recorder.add(driver.row, driver.fault, stamp, began - due, chosen - sensed, written - began)
+            if driver.news is not None:
+                logging.getLogger("oaktd_fast").warning("oaktd_fast: %s", driver.news)
+                driver.news = None
             # Periods that have gone by are dropped, not made up in a burst.
             slept_through = (began - due) // period
             overran = (written - due) // period - slept_through
@@ -238,7 +253,7 @@ class Runner:
         """For a process that may never come back."""
         self._driver.driving = False
         try:
-            self._write(self._fallback)
+            self._write(self._driver.fallback())
         finally:
             self._save(wait=True)
             if self._recorder is not None:

@@ -5,13 +5,16 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Self
 
 from oaktd_fast.core.learner import Learner
 from oaktd_fast.core.view import View
+from oaktd_fast.loop.resume import resume
 from oaktd_fast.loop.worker import Worker
 from oaktd_fast.storage import checkpoint
 from oaktd_fast.storage.atomic import check_writable, write_atomically
+from oaktd_fast.storage.lineage import Lineage
 
 __all__ = ["Saver"]
 
@@ -19,8 +22,10 @@ __all__ = ["Saver"]
 class _Copies:
     """Two snapshots, so that one can be filled while the other is on its way to the disk."""
 
-    def __init__(self, snapshots: list[checkpoint.Snapshot], refresh: Callable[[], object], path: str) -> None:
-        self.snapshots, self._refresh, self._path = snapshots, refresh, path
+    def __init__(
+        self, snapshots: list[checkpoint.Snapshot], refresh: Callable[[], object], path: str, lineage: Lineage
+    ) -> None:
+        self.snapshots, self._refresh, self._path, self._lineage = snapshots, refresh, path, lineage
         self.errors: list[Exception] = []  # at most one: the latest that has not been raised
         self._waiting: checkpoint.Snapshot | None = None
         self._writing: checkpoint.Snapshot | None = None
@@ -39,7 +44,8 @@ class _Copies:
             self._writing, self._waiting = self._waiting or self._writing, None
         if self._writing is not None:
             try:
-                write_atomically(self._path, self._writing.seal())
+                with self._lineage.saving(self._path, data := self._writing.seal()):
+                    write_atomically(self._path, data)
             except Exception as error:
                 self.errors[:] = [error]
                 logging.getLogger("oaktd_fast").warning("oaktd_fast could not save a checkpoint: %s", error)
@@ -47,19 +53,24 @@ class _Copies:
 
 
 class Saver:
-    """Writes checkpoints of `agent` to `path` from a background thread. Use it in a `with` block."""
+    """Writes checkpoints of `agent` to `path` from a background thread. Use it in a `with` block.
+
+    If the file exists, `agent` must have come from it, or be new and have its settings: it then resumes from it.
+    """
 
     def __init__(self, agent: Learner, path: str | os.PathLike[str]) -> None:
         if not isinstance(agent, Learner):
-            raise ValueError(f"agent must be a Regulator, an Agent or a ValueAgent, not {agent!r}")
-        self._path, self._closed = os.path.abspath(path), False
+            raise ValueError(f"agent must be a learner, such as a Regulator or an Agent, not {agent!r}")
+        self._path, self._closed = str(Path(path).absolute()), False  # `abspath` would fold link/.. away
+        self._lineage = agent._lineage
+        resume(agent, self._path)
         check_writable(self._path)
         view = View(agent)
         arrays, self._refresh = view.snapshot()
         self._start([checkpoint.Snapshot(view.header, arrays) for _ in range(2)])
 
     def _start(self, snapshots: list[checkpoint.Snapshot]) -> None:
-        self._copies = _Copies(snapshots, self._refresh, self._path)
+        self._copies = _Copies(snapshots, self._refresh, self._path, self._lineage)
         self._worker = Worker(self._copies.write, "oaktd-saver")
         weakref.finalize(self, self._worker.dismiss).atexit = False
 

@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.core.planner_view import Unmasked
+from oaktd_fast.core.view import View
+from oaktd_fast.planner import Planner
 from oaktd_fast.spaces import check_count, environment
 from oaktd_fast.spaces.environment import Loan, check_environment, time_limit
 from oaktd_fast.support.progress import Progress
@@ -36,15 +39,17 @@ def _as_seed(seed: Any) -> int | None:
 
 
 def _check_pair(agent: Any, env: Any) -> None:
-    if not hasattr(agent, "act"):
+    if not hasattr(agent, "act") and not isinstance(agent, Planner):
         advice = "; a Regulator takes setpoints and no rewards, so call its step in a loop, or use a Runner"
-        raise ValueError(f"agent must be an Agent or a ValueAgent, not {agent!r}{advice * hasattr(agent, 'in_charge')}")
+        raise ValueError(
+            f"agent must be an Agent, a Planner or a ValueAgent, not {agent!r}{advice * hasattr(agent, 'in_charge')}"
+        )
     check_environment(env)
     Loan.note_use(env)
 
 
 def train(
-    agent: Agent | ValueAgent,
+    agent: Agent | Planner | ValueAgent,
     env: Any,
     steps: int,
     seed: int | None = None,
@@ -71,20 +76,21 @@ def train(
         raise ValueError("rehearse needs an Agent with a memory, such as Config(memory=10_000)")
     episodes: list[tuple[int, float, int, float]] = []  # the step, return, length and terminal reward of each
     loan, advance = Loan(env), environment.step
+    calls = Unmasked(agent) if isinstance(agent, Planner) else agent
     with Progress(steps, "step") if progress else contextlib.nullcontext() as bar:
         action, total, began = None, 0.0, 0
         for step in range(1, steps + 1):
             if action is None:
                 obs, mask = environment.reset(env, seed if step == 1 else None)
-                action, total, began = agent.start(obs, mask=mask), 0.0, step - 1
+                action, total, began = calls.start(obs, mask=mask), 0.0, step - 1
             obs, reward, terminated, truncated, mask = advance(env, action)
             total += reward
             if terminated or truncated:
-                agent.end(obs, reward, terminated, mask=None if terminated else mask)
+                calls.end(obs, reward, terminated, mask=None if terminated else mask)
                 action = None
                 episodes.append((step, total, step - began, reward if terminated else math.nan))
             else:
-                action = agent.step(obs, reward, mask=mask)
+                action = calls.step(obs, reward, mask=mask)
             if rehearse:
                 cast(Agent, agent).rehearse(rehearse)
             if bar is not None and (step % 200 == 0 or step == steps):
@@ -98,13 +104,31 @@ def train(
                     action = None
     ends, returns, lengths, endings = np.array(episodes).reshape(-1, 4).T.copy()
     history = History(ends.astype(np.int64), returns, lengths.astype(np.int64))
-    if warning := quitting(history.lengths, returns, endings, agent.config.gamma):
+    if warning := quitting(history.lengths, returns, endings, View(agent).plan.gamma):
         warnings.warn(warning, stacklevel=2)
     return history
 
 
+def greedy(agent: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The greedy policy, for an episode's first observation and for the later ones. The agent does not change.
+
+    A Planner carries its plan from step to step, so a copy of it plays.
+    """
+    if not isinstance(agent, Planner):
+        return agent.act, agent.act
+    twin = View(agent).copy()
+    twin.learning = twin.exploring = False
+    calls = Unmasked(twin)
+    return calls.start, lambda obs, mask: calls.step(obs, 0.0, mask)
+
+
 def evaluate(
-    agent: Agent | ValueAgent, env: Any, episodes: int = 100, seed: int | None = None, *, max_steps: int | None = None
+    agent: Agent | Planner | ValueAgent,
+    env: Any,
+    episodes: int = 100,
+    seed: int | None = None,
+    *,
+    max_steps: int | None = None,
 ) -> NDArray[np.float64]:
     """The returns of the greedy policy. The agent does not change.
 
@@ -117,11 +141,13 @@ def evaluate(
         max_steps = time_limit(env) or ENDLESS_STEPS
     check_count("max_steps", max_steps, 1)
     seed, returns = _as_seed(seed), np.zeros(episodes)
+    first, later = greedy(agent)
     for episode in range(episodes):
         obs, mask = environment.reset(env, seed if episode == 0 else None)
         total = 0.0
-        for _ in range(max_steps):
-            obs, reward, terminated, truncated, mask = environment.step(env, agent.act(obs, mask=mask))
+        for step in range(max_steps):
+            action = (later if step else first)(obs, mask=mask)
+            obs, reward, terminated, truncated, mask = environment.step(env, action)
             total += reward
             if terminated or truncated:
                 break

@@ -1,6 +1,7 @@
 """The `oaktd` command. Each subcommand is the `run` function of the module with its name."""
 
 import importlib
+import io
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from oaktd_fast.support.progress import say
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m(WARN: )?")  # which Gymnasium puts in its warnings
 COMMANDS = {
+    "new": "make a blank regulator from flags",
     "fit": "make a regulator from a CSV log",
     "train": "learn to control a Gymnasium environment",
     "eval": "score a checkpoint",
@@ -20,7 +22,7 @@ COMMANDS = {
     "study": "compare methods over tasks and seeds",
     "tune": "search for settings",
     "plot": "draw a record, a checkpoint, a learning curve or a study",
-    "export": "write a checkpoint as C that goes on learning",
+    "export": "write a checkpoint as C, an ESPHome component or an FMU",
     "import": "turn state dumped by exported C into a checkpoint",
 }
 USAGE = "\n".join(
@@ -41,22 +43,35 @@ def main(argv: list[str] | None = None) -> int:
     if name not in COMMANDS:
         say(f"oaktd: unknown command {name!r}; the commands are {', '.join(COMMANDS)}")
         return 2
-    import tyro
-
     try:
+        import tyro
+
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no Greek letters
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: say(f"oaktd {name}: warning: {_COLOURS.sub('', str(text))}")
             module = importlib.import_module(f"{__name__}.{name}{'_' if name == 'import' else ''}")
             status = tyro.cli(module.run, args=arguments, prog=f"oaktd {name}") or 0
         print(end="", flush=True)  # a result that cannot be written is an error, here and not at exit
         return status
-    except (ValueError, OSError, MissingExtra) as error:
-        say(f"oaktd {name}: {' '.join(str(error).split())}")
-        return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if _follows_ctrl_c(error):
+            return 130
+        if not isinstance(error, ValueError | OSError | MissingExtra):
+            raise
+        say(f"oaktd {name}: {' '.join(str(error).split())}")
+        return 2
     finally:
         _drop_unwritten()
+
+
+def _follows_ctrl_c(error: BaseException | None) -> bool:
+    """Compiled libraries, and imports of them, turn a KeyboardInterrupt into errors of their own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _follows_ctrl_c(error.__cause__ or error.__context__)
+    )
 
 
 def _drop_unwritten() -> None:

@@ -1,17 +1,21 @@
 """`oaktd fit`."""
 
+import contextlib
+import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import tyro
 
-from oaktd_fast.logs import excerpt
-from oaktd_fast.logs.fitting import Fit, fit
-from oaktd_fast.logs.log import Log, read_log
-from oaktd_fast.logs.responses import duration, step_responses
+from oaktd_fast.cli.regulator_flags import NO_OPTIONS, Numbers, Options
+from oaktd_fast.core.regulator_view import RegulatorView
+from oaktd_fast.logs.fitting import fit
+from oaktd_fast.logs.log import Ranges, read_log
+from oaktd_fast.logs.report import report
+from oaktd_fast.plots.canvas import was_drawn_here
 from oaktd_fast.plots.responses import fit_picture
 from oaktd_fast.regulator import Regulator
 from oaktd_fast.storage.atomic import check_writable
@@ -20,48 +24,38 @@ from oaktd_fast.support.names import MAX_LENGTH
 
 # A tuple for each use of the flag. Otherwise only the last would count, and a column would be dropped silently.
 Columns = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="COL...")]
-Numbers = Annotated[tuple[tuple[float, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="X...")]
 
 
-def _each(flag: str, given: Numbers, columns: Sequence[str]) -> Any:
+def _each(flag: str, given: tuple[tuple[Any, ...], ...], columns: Sequence[str]) -> Any:
     """As Regulator takes it: a plain number for a lone column, and None for a flag that was not given."""
     numbers = sum(given, ())
     if len(numbers) not in (0, 1, len(columns)):
-        raise ValueError(f"{flag} has {len(numbers)} numbers; give one, or one for each of {', '.join(columns)}")
-    return None if not numbers else numbers[0] if len(columns) == 1 else np.resize(numbers, len(columns)).tolist()
+        raise ValueError(f"--{flag} has {len(numbers)} numbers; give one, or one for each of {', '.join(columns)}")
+    return None if not numbers else numbers[0] if len(columns) == 1 else list(numbers) * (len(columns) // len(numbers))
 
 
-def _table(rows: list[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def _never_ran(path: Path) -> bool:
+    """Whether a file is a Regulator that has never been stepped, and so holds nothing that a log cannot give again."""
+    with contextlib.suppress(ValueError):
+        return not RegulatorView(Regulator.load(path)).read("started")["started"]
+    return False
 
 
-def _report(log: Log, result: Fit) -> Iterator[str]:
-    count, measured, applied = len(log.stretches), log.names["measured"], log.names["applied"]
-    pace = f" of {log.period:.4g} s" if log.period else ""
-    yield f"log: {excerpt.ticks(log.stretches):,} ticks{pace}" + f", in {count:,} unbroken stretches" * (count > 1)
-    yield from (f"note: {note}" for note in log.notes)
-    if check := result.check:
-        held, ahead = (duration(ticks, log.period) for ticks in (check.shown.ticks - check.held_from, check.horizon))
-        yield f"\npredicting {held} held out of the log, up to {ahead} ahead:"
-        figures = zip(measured, check.error, check.unchanged, check.fit, strict=True)
-        rows = [(name, f"{error:.2g}", f"{still:.2g}", f"{share:.0%}") for name, error, still, share in figures]
-        yield from _table([("measurement", "rms error", "usual change", "fit"), *rows])
-    yield "\nthe model's step responses:"
-    responses = step_responses(result.model)
-    paths = [(u, y, *responses[i][j].words(log.period)) for i, y in enumerate(measured) for j, u in enumerate(applied)]
-    yield from _table([("from", "to", "gain", "lag", "dead time"), *paths])
-    if result.doubts:
-        yield "\nnot trusted: this log is too thin or too quiet, so the regulator will start with care."
-        yield from (f"  {doubt}" for doubt in result.doubts)
-        yield "The model above could mislead it, and is not kept."
-    else:
-        yield "\ntrusted: the regulator will take over at once, with no probing."
-    yield f"Step it every {log.period:.4g} s." if log.period else "Step it at the pace of the log's rows."
+def _check_targets(logs: Sequence[Path], out: Path, picture: Path, overwrite: bool) -> None:
+    for path, is_spare, what in (
+        (out, _never_ran, "a fit that was never used"),
+        (picture, was_drawn_here, "a fit's picture"),
+    ):
+        if not path.is_file():
+            continue
+        if any(log.exists() and path.samefile(log) for log in logs):
+            raise ValueError(f"--out would replace the log, {path}; choose another name")
+        if not overwrite and path.stat().st_size and not is_spare(path):
+            raise ValueError(f"{path} exists, and is not {what}; add --overwrite, or choose another --out")
 
 
 def run(
-    log: Annotated[Path, tyro.conf.arg(metavar="LOG.csv")],
+    logs: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="LOG...")],
     /,
     measured: Columns,
     applied: Columns,
@@ -73,18 +67,15 @@ def run(
     time: Annotated[str | None, tyro.conf.arg(metavar="COL")] = None,
     period: Annotated[float | None, tyro.conf.arg(metavar="SECONDS")] = None,
     before: Numbers = (),
-    effort: float = 0.1,
-    limits: Numbers = (),
-    rate: Numbers = (),
-    start: Numbers = (),
-    seed: int = 0,
+    regulator: Options = NO_OPTIONS,
+    overwrite: bool = False,
 ) -> None:
-    """Make a Regulator from a CSV log, and say how far to trust it.
+    """Fit a model to a log, say how far to trust it, and make a Regulator and a PID from it.
 
     Args:
-        log: In each row, the measurements were read and then the outputs were written.
-        measured: The columns to hold at setpoints. This and the next four are required.
-        applied: The columns of the actuators.
+        logs: CSV, a workbook, or lines of name=value. Several files are joined by time.
+        measured: The columns to hold at setpoints, by name or number. This and the next four are required.
+        applied: The columns of the actuators. In each row, the measurements were read and then these were written.
         low: The actuators' lowest output: one number, or one for each.
         high: Their highest.
         span: The width of the measurements' working range.
@@ -93,49 +84,44 @@ def run(
         time: The column of time stamps, or '' for none. By default, one that is named like a time.
         period: The period that the regulator will run at. By default, the log's own.
         before: The outputs at which the plant rested before the log, if its first row already has a step.
-        effort: The price of moving an actuator. Raise it for a calmer one.
-        limits: The lowest and highest measurement to allow: one pair, or a pair for each.
-        rate: The largest move in one tick.
-        start: The output before the first tick.
-        seed: For the regulator's probing.
+        overwrite: Replace a checkpoint that has been used, or any other file in the way.
     """
-    for flag, given in {"measured": measured, "applied": applied, "low": low, "high": high, "span": span}.items():
+    required = {"--measured": measured, "--applied": applied, "--low": low, "--high": high, "--span": span}
+    for flag, given in ({"a log": logs} | required).items():
         if not any(given):
-            raise ValueError(f"--{flag} is required, with at least one value")
-    readings, outputs, others, ends = sum(measured, ()), sum(applied, ()), sum(sensors, ()), sum(limits, ())
+            raise ValueError(f"{flag} is required" + ", with at least one value" * (flag in required))
+    readings, outputs, others = sum(measured, ()), sum(applied, ()), sum(sensors, ())
     if period is not None and not 0 < period < 1e9:
         raise ValueError(f"--period must be a positive number of seconds, not {period}")
-    if len(ends) not in (0, 2, 2 * len(readings)):
+    if len(ends := sum(regulator.limits, ())) not in (0, 2, 2 * len(readings)):
         raise ValueError(f"--limits has {len(ends)} numbers; give a lowest and a highest, or a pair a measurement")
-    if (rested_at := _each("--before", before, outputs)) is not None and not np.isfinite(rested_at).all():
+    if (rested_at := _each("before", before, outputs)) is not None and not np.isfinite(rested_at).all():
         raise ValueError(f"--before must be finite, not {rested_at}")
     blank = Regulator(
-        _each("--low", low, outputs),
-        _each("--high", high, outputs),
-        _each("--span", span, readings),
-        effort=effort,
+        _each("low", low, outputs),
+        _each("high", high, outputs),
+        _each("span", span, readings),
+        **regulator.arguments(functools.partial(_each, columns=outputs), functools.partial(_each, columns=readings)),
         sensors=len(others),
-        limits=(ends[::2], ends[1::2]) if ends else None,
-        rate=_each("--rate", rate, outputs),
-        start=_each("--start", start, outputs),
-        seed=seed,
     )
     picture = out.with_name(out.name + ".png") if out.suffix.lower() == ".png" else out.with_suffix(".png")
-    if any(path.exists() and log.exists() and path.samefile(log) for path in (out, picture)):
-        raise ValueError(f"--out would replace the log, {log}; choose another name")
+    _check_targets(logs, out, picture, overwrite)
     out.parent.mkdir(parents=True, exist_ok=True)
     check_writable(out)
 
-    table = read_log(log, readings, outputs, others, time, period)
+    view = RegulatorView(blank)
+    log = read_log(logs, readings, outputs, others, time, period, Ranges(view.low, view.high, view.span, view["turn"]))
+    blank.period = log.period and float(f"{log.period:.4g}")  # as the report gives it
     try:
-        blank.names = {kind: [name[:MAX_LENGTH] for name in names] for kind, names in table.names.items() if names}
+        blank.names = {kind: [name[:MAX_LENGTH] for name in names] for kind, names in log.names.items() if names}
     except ValueError as error:
-        table.notes.append(f"the columns' names are not saved: {error}")
-    result = fit(blank, table, rested_at)
+        log.notes.append(f"the columns' names are not saved: {error}")
+    result = fit(blank, log, rested_at)
+    _check_targets(logs, out, picture, overwrite)  # a loop may have saved there meanwhile
     result.regulator.save(out)
-    print(*_report(table, result), f"wrote {out}", sep="\n", flush=True)
+    print(*report(log, result), f"wrote {out}", sep="\n", flush=True)
     try:
-        fit_picture(result, table, picture)
+        fit_picture(result, log, picture)
         print(f"wrote {picture}")
     except MissingExtra as error:
         print(f"no picture: {error}", file=sys.stderr)

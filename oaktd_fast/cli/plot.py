@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal
 import tyro
 
 from oaktd_fast.agent import Agent
+from oaktd_fast.cli.margins import margins_text
 from oaktd_fast.cli.run_directory import CHECKPOINT, CURVE
 from oaktd_fast.core.learner import Learner
 from oaktd_fast.core.view import View
 from oaktd_fast.envs.tasks import task_named
 from oaktd_fast.logs.record import looks_like_record, read_record
+from oaktd_fast.planner import Planner
 from oaktd_fast.plots import comparison
 from oaktd_fast.plots.curve import learning_curve, read_curve
 from oaktd_fast.plots.portrait import portrait
@@ -24,7 +26,7 @@ from oaktd_fast.support.extras import require
 from oaktd_fast.value_agent import ValueAgent
 
 
-def _load(path: Path, model: str | None) -> Agent | ValueAgent | Regulator:
+def _load(path: Path, model: str | None) -> Agent | Planner | ValueAgent | Regulator:
     agent: Any = Learner.load(path)
     if model is None:
         return agent
@@ -97,12 +99,16 @@ def run(
             trend(read_record(file, last), path, file.name)
         elif file in curves:
             learning_curve(*read_curve(file), path)
-        elif not isinstance(learner := _load(file, model), Regulator):
+        elif isinstance(learner := _load(file, model), Planner):
+            if len(files) == 1:
+                raise ValueError(f"{file} holds a Planner, which has no picture; plot its curve.csv or its record")
+            continue
+        elif not isinstance(learner, Regulator):
             portrait(learner, path, sensors, at, limits)
         elif (sensors, at, limits) != (None,) * 3:
             raise ValueError(f"--sensors, --at and --limits are for an agent, and {file} holds a Regulator")
         else:
-            responses_picture(learner, path, file.name)
+            responses_picture(learner, path, f"{file.name} (margins: {margins_text(learner)})")
         print(path, flush=True)
     while every is not None:
         time.sleep(every)

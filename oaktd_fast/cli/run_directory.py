@@ -9,6 +9,7 @@ import numpy as np
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.core.learner import Learner
+from oaktd_fast.planner import Planner
 from oaktd_fast.regulator import Regulator
 from oaktd_fast.spaces import environment
 from oaktd_fast.storage.atomic import check_writable, write_atomically
@@ -26,15 +27,15 @@ def find_checkpoint(path: Path) -> Path:
     return path / CHECKPOINT if path.is_dir() else path
 
 
-def load_agent(path: Path) -> Agent:
+def load_agent(path: Path) -> Agent | Planner:
     """For the commands that play an environment."""
     learner = Learner.load(path)
-    if isinstance(learner, Agent):
+    if isinstance(learner, Agent | Planner):
         return learner
     needs = "setpoints" if isinstance(learner, Regulator) else "a model"
     raise ValueError(
         f"{path} holds a {type(learner).__name__}, which needs {needs} and so runs only from Python; "
-        "this command takes an Agent. `oaktd info` describes any checkpoint"
+        "this command takes an Agent or a Planner. `oaktd info` describes any checkpoint"
     )
 
 
@@ -89,7 +90,7 @@ def read_curve(out: Path) -> list[Row]:
         raise ValueError(f"cannot continue {out / CURVE}: {error}; move it away to begin a new curve") from error
 
 
-def save(out: Path, agent: Agent, rows: list[Row]) -> None:
+def save(out: Path, agent: Agent | Planner, rows: list[Row]) -> None:
     """The checkpoint goes first, so that after a kill the curve is never ahead of it."""
     agent.save(out / CHECKPOINT)
     write_atomically(out / CURVE, "".join(",".join(map(str, row)) + "\n" for row in [COLUMNS, *rows]).encode())

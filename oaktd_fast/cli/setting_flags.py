@@ -2,13 +2,17 @@
 
 import dataclasses
 import typing
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import tyro
 
-from oaktd_fast.config import Config, config_from
+from oaktd_fast.config import Config
 from oaktd_fast.support.settings_file import as_setting, choices_of, read_toml
+
+T = TypeVar("T")
+Table = dict[str, Any]
 
 
 def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
@@ -32,15 +36,15 @@ SettingFlags: Any = dataclasses.make_dataclass(
 NO_FLAGS = SettingFlags()
 
 
-def resolve(flags: Any, file: Path | None, saved: Config | None, defaults: dict[str, Any]) -> Config:
-    """The Config from `flags` over `file` over `defaults`. Given a checkpoint's Config, they may only agree with it."""
-    flagged = {name: as_setting(name, value) for name, value in dataclasses.asdict(flags).items() if value is not None}
+def resolve(build: Callable[[Table], T], flags: Table, file: Path | None, kept: Table, defaults: Table) -> T:
+    """Settings from `flags` over `file` over `defaults`. They may only agree with those a checkpoint has `kept`."""
+    flagged = {name: as_setting(name, value) for name, value in flags.items() if value is not None}
     filed = {} if file is None else {name: as_setting(name, value) for name, value in read_toml(file).items()}
-    given, kept = filed | flagged, {} if saved is None else dataclasses.asdict(saved)
+    given = filed | flagged
     if changed := [name for name in given if name in kept and given[name] != kept[name]]:
         conflicts = "; ".join(f"{name} is {kept[name]!r} there, not {given[name]!r}" for name in changed)
         raise ValueError(f"--resume cannot change the checkpoint's settings: {conflicts}")
     try:
-        return config_from(defaults | kept | given)
+        return build(defaults | kept | given)
     except ValueError as error:
         raise ValueError(f"{error} (settings from {file}{' and flags' * bool(flagged)})" if filed else error) from None

@@ -11,10 +11,11 @@ import numpy as np
 import tyro
 
 from oaktd_fast.agent import Agent
-from oaktd_fast.core.view import AgentView
+from oaktd_fast.core.view import View
 from oaktd_fast.envs import making
+from oaktd_fast.planner import Planner
 from oaktd_fast.spaces import Description, describe_actions, describe_observations, environment
-from oaktd_fast.training import ENDLESS_STEPS, evaluate
+from oaktd_fast.training import ENDLESS_STEPS, evaluate, greedy
 
 EnvKwargs = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="NAME=VALUE")]
 
@@ -47,22 +48,25 @@ def _members(space: Description) -> Description:
     return space if space["type"] == "box" else {key: value for key, value in space.items() if key != "dtype"}
 
 
-def check_fit(agent: Agent, env: Any, env_id: str) -> None:
+def check_fit(agent: Agent | Planner, env: Any, env_id: str) -> None:
     """Refuse an environment whose spaces are not the ones that the agent learnt on."""
+    header = View(agent).header
     for role, saved, offered in (
-        ("observation", AgentView(agent).observations.description, describe_observations(env.observation_space)),
-        ("action", AgentView(agent).actions.description, describe_actions(env.action_space)),
+        ("observation", header["observation_space"], describe_observations(env.observation_space)),
+        ("action", header["action_space"], describe_actions(env.action_space)),
     ):
         if _members(saved) != _members(offered):
             raise ValueError(f"the checkpoint does not fit {env_id}: its {role} space is {saved}, not {offered}")
 
 
-def _stretches(agent: Agent, env: Any, count: int, seed: int) -> tuple[Any, int]:
+def _stretches(agent: Agent | Planner, env: Any, count: int, seed: int) -> tuple[Any, int]:
     """The reward in each of `count` stretches of steps, and how many episodes ended in them."""
     totals, ended = np.zeros(count), 0
-    obs, mask = environment.reset(env, seed)
+    first, later = greedy(agent)
+    (obs, mask), act = environment.reset(env, seed), first
     for step in range(count * ENDLESS_STEPS):
-        obs, reward, terminated, truncated, mask = environment.step(env, agent.act(obs, mask=mask))
+        obs, reward, terminated, truncated, mask = environment.step(env, act(obs, mask=mask))
+        act = first if terminated or truncated else later
         totals[step // ENDLESS_STEPS] += reward
         if terminated or truncated:
             ended += 1
@@ -70,7 +74,7 @@ def _stretches(agent: Agent, env: Any, count: int, seed: int) -> tuple[Any, int]
     return totals, ended
 
 
-def score(agent: Agent, env: Any, episodes: int | None, seed: int) -> str:
+def score(agent: Agent | Planner, env: Any, episodes: int | None, seed: int) -> str:
     """One line on how the greedy policy does.
 
     With no time limit the score is per stretch of steps, with resets. Where every step costs

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 WIDEST = 21  # bytes in a number and its comma
 _DIGITS = 10
 _ZERO, _POINT, _COMMA, _MINUS, _E, _LINE_END = b"0.,-e\n"
-_SIGNATURE = "intp(float64[:, ::1], int64[:, ::1], int64, uint8[:, ::1], uint8[::1])"
+_SIGNATURE = "intp(float64[:, ::1], int64[:, ::1], uint8[:, ::1], uint8[::1])"
 
 
 @register_jitable
@@ -63,11 +63,11 @@ def _put_number(text: Any, end: int, number: float) -> int:
     return _put_fixed(text, _put(text, end, _MINUS) if exponent < 0 else end, abs(exponent), 0)
 
 
-def _put_rows(reals: Any, integers: Any, origin: int, words: Any, text: Any) -> int:
+def _put_rows(reals: Any, integers: Any, words: Any, text: Any) -> int:
     """Two views of the same rows: the signals, the row of `words` to add, and four times in nanoseconds."""
     end, who = 0, reals.shape[1] - 5
     for n in range(len(reals)):
-        end = _put_fixed(text, end, max(integers[n, who + 1] + origin, 0) // 1000, 6)
+        end = _put_fixed(text, end, max(integers[n, who + 1], 0) // 1000, 6)
         for k in range(who):
             end = _put_number(text, _put(text, end, _COMMA), reals[n, k])
         for byte in words[int(reals[n, who])]:

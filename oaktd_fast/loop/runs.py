@@ -21,9 +21,15 @@ NAP = 0.002  # seconds: the longest that anything sleeps before it looks whether
 _READ_GRACE = 1.0  # seconds that a `read` may keep the fallback waiting when the process is about to go
 _SAVE_GRACE = 30.0
 
-_FATAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGPWR")
-FATAL = [getattr(signal, name) for name in _FATAL if hasattr(signal, name)]
-_SUSPEND = [signal.SIGTSTP] if hasattr(signal, "SIGTSTP") else []
+
+def _signals(names: str) -> list[int]:
+    return [getattr(signal, f"SIG{name}") for name in names.split() if hasattr(signal, f"SIG{name}")]
+
+
+# All that end a process by default, but for those of a faulty instruction, which would only be run again.
+FATAL = _signals("INT TERM HUP QUIT ABRT BREAK USR1 USR2 ALRM VTALRM PROF XCPU XFSZ PIPE POLL PWR SYS STKFLT")
+FATAL += range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+_SUSPEND = _signals("TSTP TTIN TTOU")
 _real_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))
 _log = logging.getLogger("oaktd_fast")
 
@@ -42,6 +48,9 @@ class Run:
 
 _runs: list[Run] = []
 _watcher: threading.Thread | None = None
+_asked_to_suspend: float | None = None  # when, while the main thread's run has yet to do it
+_suspending = False
+_muted: list[int] = []  # ignored until the process is continued
 
 
 def in_main_thread() -> bool:
@@ -53,9 +62,12 @@ def arm() -> list[int]:
     if not in_main_thread():
         return []
     # `signal.getsignal` does not know of handlers set in C, such as faulthandler's.
-    taken = [number for number in FATAL + _SUSPEND if not _real_handler(number)]
-    for number in taken:
-        signal.signal(number, on_signal)
+    taken = []
+    for number in FATAL + _SUSPEND:
+        if not _real_handler(number):
+            with contextlib.suppress(OSError):  # an emulator or a debugger keeps some for itself
+                signal.signal(number, on_signal)
+                taken.append(number)
     return taken
 
 
@@ -87,24 +99,43 @@ def stop_all() -> None:
 
 
 def on_signal(number: int, _frame: Any) -> None:
+    global _asked_to_suspend
     if number not in _SUSPEND:
         _halt(list(_runs))
         _as_by_default(number)
-    elif own := [run for run in _runs if run.thread is threading.main_thread()]:
+        return
+    if number == signal.SIGTTOU:
+        # A background job is writing to its terminal, and would try for ever. Let it, so that it can get to safety.
+        signal.signal(number, signal.SIG_IGN)
+        _muted.append(number)
+    if _suspending:
+        return
+    own = [run for run in _runs if run.thread is threading.main_thread()]
+    if own and _asked_to_suspend is None:
+        _asked_to_suspend = time.monotonic()
+    if own and time.monotonic() < (_asked_to_suspend or 0) + _READ_GRACE:
         for run in [*_runs, *own]:  # this may be in the middle of its `write`, so that run calls `suspend` itself
             run.pausing = True
-    else:
+    else:  # a run that reads the terminal from the background gets SIGTTIN over and over, and never comes back
         suspend()
 
 
 def suspend() -> None:
     """Make every run safe, and stop the process until it is continued."""
+    global _asked_to_suspend, _suspending
+    _suspending = True
     try:
+        for run in list(_runs):
+            if run.thread is threading.current_thread():
+                _force_safe(run)
         _pause(list(_runs))
         _as_by_default(signal.SIGTSTP)
     finally:
+        while _muted:
+            signal.signal(_muted.pop(), on_signal)
         for run in list(_runs):
             run.pausing = False
+        _asked_to_suspend, _suspending = None, False
 
 
 def _as_by_default(number: int) -> None:
@@ -124,18 +155,24 @@ def _wait_for(condition: Callable[[], bool], seconds: float) -> bool:
     return condition()
 
 
+def _force_safe(run: Run) -> None:
+    """For a run that is stuck in its own I/O."""
+    if not run.safe:
+        try:
+            run.make_safe()
+        except Exception:
+            _log.exception("oaktd_fast could not write the fallback and save")
+        run.safe = True
+
+
 def _pause(runs: list[Run]) -> None:
     others = [run for run in runs if run.thread is not threading.current_thread()]
     for run in others:
         run.pausing = True
     _wait_for(lambda: not any(run.reading for run in others), _READ_GRACE)
     for run in others:
-        if run.reading and not run.safe:
-            try:
-                run.make_safe()
-            except Exception:
-                _log.exception("oaktd_fast could not write the fallback and save")
-            run.safe = True
+        if run.reading:
+            _force_safe(run)
     _wait_for(lambda: all(run.safe for run in others), _SAVE_GRACE)
 
 

@@ -19,7 +19,7 @@ class StopSignals:
 
     def __init__(self) -> None:
         self.held = False
-        self._waiting: int | None = None
+        self._waiting: list[int] = []
         self._before: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -37,15 +37,18 @@ class StopSignals:
         self._before[number](number, frame)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
-        self._waiting = number  # kept if the handler raises, in case the code it lands in swallows that
-        if not self.held:
+        if number not in self._waiting:
+            self._waiting.append(number)  # kept if the handler raises, in case the code it lands in swallows that
+        while self._waiting and not self.held:
             self.held = True
-            self._deliver(number, frame)
-            self.held, self._waiting = False, None
+            for waiting in self._waiting[:1]:
+                self._deliver(waiting, frame)
+                del self._waiting[0]
+            self.held = False
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         for number, handler in self._before.items():
             if signal.getsignal(number) == self._handle:
                 signal.signal(number, handler)
-        if self._waiting is not None and kind is None:
-            self._deliver(self._waiting, None)
+        for number in self._waiting if kind is None else ():
+            self._deliver(number, None)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _SUFFIX = ".oaktd-partial"
+_MOUNTED = "A file that is mounted by itself cannot be replaced safely; mount the folder that holds it instead"
 
 
 @functools.lru_cache(maxsize=256)
@@ -28,12 +29,14 @@ def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))  # write through a symbolic link, not over it
     partial = target.parent / f".{uuid.uuid4().hex}{_SUFFIX}"
     try:
+        os.stat(os.path.dirname(path) or ".")  # `realpath` takes missing/.. for a folder, and `open` does not
         if target.exists() and not target.is_file():
             raise OSError(errno.EISDIR if target.is_dir() else errno.EINVAL, "Not a regular file")
         _sweep(target.parent, os.getpid())
         yield target, partial
     except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        cause = _MOUNTED if error.errno == errno.EBUSY else error.strerror
+        raise OSError(error.errno, cause, os.fspath(path)) from error
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
@@ -76,9 +79,19 @@ def _flush_directory(directory: Path) -> None:
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise now the OSError that writing to `path` would raise later. `path` is left alone."""
-    with _beside(path) as (_, partial):
-        partial.write_bytes(b"?")
+    """Raise now the OSError that writing to `path` would raise later. What `path` holds stays as it is.
+
+    Only a trial shows whether a file can be replaced: it may be a bind mount, immutable, locked, or another user's
+    in a shared folder. So one that exists is replaced by its own copy.
+    """
+    with _beside(path) as (target, partial):
+        if not target.exists():
+            partial.write_bytes(b"?")
+            return
+        data, before = target.read_bytes(), target.stat()
+    write_atomically(path, data)
+    with contextlib.suppress(OSError):
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes | bytearray) -> None:

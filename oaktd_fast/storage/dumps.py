@@ -6,15 +6,15 @@ import math
 import os
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oaktd_fast.config import MAX_BYTES
-from oaktd_fast.storage import version1
-from oaktd_fast.storage.migrations import VERSION, as_version_1, upgrade
+from oaktd_fast.storage import migrations, version1, version2_dumps
+from oaktd_fast.storage.migrations import VERSION, upgrade
 from oaktd_fast.storage.schema import Arrays, Entry, Header, reading, whole
 
 SIGNATURE = b"OAKTDUMP"
@@ -22,6 +22,7 @@ IDENTITY_BYTES = 8
 _HEAD = struct.Struct("<8sIII")  # the signature, the version, and the lengths of the dump and of the description
 _SEAL = struct.Struct("<I")  # the CRC-32 of all before it
 _MAX_DESCRIPTION_BYTES = 1 << 20
+_ZLIB_SLACK = 64  # another build of zlib may have packed a description into a few more bytes
 _MAX_DUMP_BYTES = MAX_BYTES + (1 << 22)
 
 
@@ -30,7 +31,7 @@ class Form(NamedTuple):
 
     mark: int  # the CRC-32 that tells it from other controllers' dumps
     described: int  # the length of its description
-    arrays: dict[str, Entry]  # in order
+    arrays: dict[str, Entry]  # in order, by today's names
     real: str
 
     @property
@@ -68,21 +69,39 @@ def _from_json(constant: Any) -> NDArray[Any]:
     return np.array(constant["values"], dtype).reshape(constant["shape"])
 
 
+def _listing(version: int, header: Header, arrays: Mapping[str, Entry], real: str) -> tuple[bytes, Form]:
+    """The description of a dump that lists its arrays, and its form. `header` has the `constants`."""
+    listed = {name: [entry.kind, *entry.shape] for name, entry in arrays.items()}
+    settings = {key: value for key, value in header.items() if key not in ("names", "period")}
+    hashed = [settings, list(listed.items()), *[version] * (version > 2)]
+    identity = hashlib.sha256(_json(hashed, sort_keys=True)).digest()[:IDENTITY_BYTES]
+    description = identity + zlib.compress(_json(header | {"real": real, "arrays": listed}), 9)
+    # The length should not hang on the signals' names or on the zlib at hand.
+    return description, Form(zlib.crc32(identity), max(len(description), len(_json(settings))), dict(arrays), real)
+
+
+def _earlier_forms(header: Header, constants: Mapping[str, Any], real: str) -> Iterator[Form]:
+    """Those that earlier releases wrote for this controller."""
+    for version, migration in reversed(migrations.since(header["agent"], 1).items()):
+        for old in migration.described(header, constants):
+            if version == 1:
+                form = Form(zlib.crc32(_json(old)), len(_json(old)), version1.dumped(old), real)
+            else:
+                description, form = _listing(version, old, version2_dumps.dumped(old), real)
+                form = form._replace(described=max(form.described, len(description) + _ZLIB_SLACK))
+            names = (migrations.name_today(header["agent"], version, n) or f"retired {n}" for n in form.arrays)
+            yield form._replace(arrays=dict(zip(names, form.arrays.values(), strict=True)))
+
+
 def plan(header: Header, constants: Arrays, arrays: Mapping[str, Entry], real: str) -> tuple[bytes, list[Form]]:
     """What a controller's dumps start with, and the forms that it restores, with the one that it writes first.
 
     `header` is a checkpoint's, with the `prefix`. Zeros follow those bytes to the end of the description.
     """
     values = {name: _as_json(array) for name, array in constants.items()}
-    listed = {name: [entry.kind, *entry.shape] for name, entry in arrays.items()}
-    settings = {key: value for key, value in header.items() if key != "names"} | {"constants": values}
-    identity = hashlib.sha256(_json([settings, list(listed.items())], sort_keys=True)).digest()[:IDENTITY_BYTES]
-    description = identity + zlib.compress(_json(header | {"constants": values, "real": real, "arrays": listed}), 9)
-    texts = [(_json(old), version1.dumped(old)) for old in as_version_1(header, values)]
-    earlier = [Form(zlib.crc32(text), len(text), dumped, real) for text, dumped in texts]
-    # The length should not hang on the signals' names or on the zlib at hand, and a buffer of
-    # OAKTD_DUMP_BYTES has to hold an earlier release's dump.
-    form = Form(zlib.crc32(identity), max(len(description), len(_json(settings))), dict(arrays), real)
+    description, form = _listing(VERSION, header | {"constants": values}, arrays, real)
+    earlier = list(_earlier_forms(header, values, real))
+    # A buffer of OAKTD_DUMP_BYTES has to hold an earlier release's dump.
     form = form._replace(described=form.described + max(other.size for other in (form, *earlier)) - form.size)
     return _HEAD.pack(SIGNATURE, VERSION, form.size, form.described) + description, [form, *earlier]
 
@@ -140,7 +159,7 @@ def _version_1(description: bytes, body: bytes) -> tuple[Header, Arrays]:
     return header, arrays
 
 
-def _version_2(description: bytes, body: bytes) -> tuple[Header, Arrays]:
+def _listed(description: bytes, body: bytes) -> tuple[Header, Arrays]:
     header = json.loads(zlib.decompressobj().decompress(description[IDENTITY_BYTES:], _MAX_DESCRIPTION_BYTES))
     listed = {name: Entry(kind, tuple(map(whole, shape))) for name, (kind, *shape) in header.pop("arrays").items()}
     constants = {name: _from_json(value) for name, value in header["constants"].items()}
@@ -151,6 +170,6 @@ def decode(data: bytes, source: str) -> tuple[Header, Arrays]:
     """What `checkpoint.decode` would give for the learner in a dump."""
     version, description, body = _unseal(data, source)
     with reading(source), np.errstate(invalid="ignore", over="ignore"):
-        header, arrays = (_version_1 if version == 1 else _version_2)(description, body)
+        header, arrays = (_version_1 if version == 1 else _listed)(description, body)
         del header["constants"]
         return upgrade(header | {"version": version}, arrays)

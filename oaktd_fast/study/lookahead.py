@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from oaktd_fast.compiled import _call, _handle
+from oaktd_fast.compiled import _handle
+from oaktd_fast.compiled.agent import _call
 from oaktd_fast.core.view import View
 from oaktd_fast.envs.dynamics import Vector
 from oaktd_fast.envs.tasks import Task
-from oaktd_fast.kernels import requests as L
+from oaktd_fast.kernels.agent import requests as L
 from oaktd_fast.value_agent import ValueAgent
 
 _BURST = 10_000  # steps between chances for Ctrl-C

@@ -14,8 +14,10 @@ from typing import Any
 
 from oaktd_fast.agent import Agent
 from oaktd_fast.config import Config, config_from
+from oaktd_fast.core.planner_settings import Settings, settings_from
 from oaktd_fast.envs.making import make
 from oaktd_fast.envs.tasks import task_named
+from oaktd_fast.planner import Planner
 from oaktd_fast.study.fingerprint import fingerprint
 from oaktd_fast.support.settings_file import as_choice, as_setting, read_toml
 from oaktd_fast.value_agent import ValueAgent
@@ -24,8 +26,8 @@ MAX_RUNS = 100_000
 MAX_TRIALS = 10_000
 SEED_LIMIT = 1 << 31  # evaluation uses the seeds above this
 MAX_REHEARSED = 10_000
-SETTINGS = (*(field.name for field in dataclasses.fields(Config)), "rehearse")
-AGENTS = ("Agent", "ValueAgent")
+SETTINGS = (*(field.name for field in dataclasses.fields(Config)), "rehearse", "horizon")
+AGENTS = ("Agent", "Planner", "ValueAgent")
 
 Table = dict[str, Any]
 
@@ -46,13 +48,15 @@ class Run:
 
     task: str
     agent: str
-    config: Config
+    config: Config | Settings
     seed: int
     protocol: Protocol
     code: str
     rehearse: int = 0
 
-    def new_agent(self, env: Any) -> Agent | ValueAgent:
+    def new_agent(self, env: Any) -> Agent | Planner | ValueAgent:
+        if isinstance(self.config, Settings):
+            return Planner(env.observation_space, env.action_space, self.seed, **dataclasses.asdict(self.config))
         if self.agent == "Agent":
             return Agent(env.observation_space, env.action_space, self.config, self.seed)
         model = task_named(self.task).model
@@ -74,7 +78,9 @@ class Cell:
     search: Table
     trials: int
 
-    def config(self) -> Config:
+    def config(self) -> Config | Settings:
+        if self.agent == "Planner":
+            return settings_from(self.settings)
         settings = {name: value for name, value in self.settings.items() if name != "rehearse"}
         config = task_named(self.task).config(settings) if self.agent == "ValueAgent" else config_from(settings)
         if self.rehearse and not (self.agent == "Agent" and config.memory):
@@ -180,7 +186,7 @@ def _cells(method: str, table: Any, tasks: list[str], trials: int) -> Iterator[C
     common = dict(_table(table, ("agent", "on", "search", "trials", *SETTINGS)))
     agent, on, search = common.pop("agent", "Agent"), common.pop("on", {}), common.pop("search", {})
     if (agent := as_choice(agent, AGENTS)) not in AGENTS:
-        raise ValueError(f"agent must be 'Agent' or 'ValueAgent', not {agent!r}")
+        raise ValueError(f"agent must be 'Agent', 'Planner' or 'ValueAgent', not {agent!r}")
     trials = _count("trials", common.pop("trials", trials), 1, MAX_TRIALS)
     with _within("on"):
         _table(on, tasks, "task")
@@ -223,5 +229,7 @@ def read_study(path: str | os.PathLike[str]) -> Study:
         # Last, since it may compile. It finds what no seed would survive, and fills the cache before workers start.
         for cell in cells:
             with _within(f"method {cell.method!r} on {cell.task}"), make(cell.task) as env:
+                if protocol.interference and cell.agent == "Planner":
+                    raise ValueError("interference is measured on an Agent or a ValueAgent; set it to false")
                 cell.runs(seeds[:1], protocol)[0].new_agent(env)
     return Study(cells, seeds, protocol, tuning_seeds)

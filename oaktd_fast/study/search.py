@@ -16,7 +16,7 @@ from oaktd_fast.study.workers import Workers
 from oaktd_fast.support.extras import require
 from oaktd_fast.support.progress import counted, say
 
-_WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int} | {"rehearse"}
+_WHOLE = {field.name for field in dataclasses.fields(Config) if field.type is int} | {"rehearse", "horizon"}
 
 
 def _suggest(trial: Any, name: str, space: Any) -> Any:

@@ -12,7 +12,7 @@ from oaktd_fast.config import Config
 
 MAX_FILE_BYTES = 1 << 20
 _SHOWN = 80  # characters of a bad line
-_KINDS = {field.name: field.type for field in dataclasses.fields(Config)}
+_KINDS = {field.name: field.type for field in dataclasses.fields(Config)} | {"horizon": int}  # the last is Planner's
 
 
 def choices_of(name: str) -> tuple[str, ...]:
