@@ -20,7 +20,7 @@ from driving import OBS, trained
 from oaktd_fast import Regulator
 from oaktd_fast.realtime import Runner
 
-SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGTSTP"]
+SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGABRT", "SIGVTALRM", "SIGTSTP", "SIGTTIN", "SIGTTOU"]
 CASES = [
     *itertools.product([*SIGNALS, "stop", "error"], ["main", "thread", "daemon"]),
     ("return", "thread"),

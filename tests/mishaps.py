@@ -1,4 +1,4 @@
-"""Small plants that meet a fault, for the tests and `bench/robustness.py`. Each error is the plant's true one."""
+"""Small plants that meet a fault, for the tests and `bench/agent/robustness.py`. Each error is the plant's true one."""
 
 import copy
 import random
@@ -9,17 +9,19 @@ from gymnasium.spaces import Box
 from oaktd_fast import Agent, Config
 
 
-def hold_mass(agent, steps, seed, scale=1.0, offset=0.0):
+def hold_mass(agent, steps, seed, scale=1.0, offset=0.0, fault=None, push=0.04):
     """Hold a damped mass at 0.3, which is knocked elsewhere every 200 steps. Return the last half's mean error.
 
-    The plain rewards have a standard deviation of about 0.2.
+    The plain rewards have a standard deviation of about 0.2. With a `fault`, the place shows as
+    fault(place, share of the steps, rng), and the reward comes from that.
     """
     rng, place, speed, total = random.Random(seed), 0.0, 0.0, 0.0
     action = agent.start((place, speed))
     for step in range(steps):
-        speed = 0.8 * speed + 0.04 * (action - 1) - 0.01 * place + rng.gauss(0, 0.002)
+        speed = 0.8 * speed + push * (action - 1) - 0.01 * place + rng.gauss(0, 0.002)
         place = min(max(place + 0.3 * speed, -1.0), 1.0) if step % 200 else rng.uniform(-1, 1)
-        action = agent.step((place, speed), offset - scale * abs(place - 0.3))
+        shown = fault(place, step / steps, rng) if fault else place
+        action = agent.step((shown, speed), offset - scale * abs(shown - 0.3))
         total += abs(place - 0.3) * (2 * step >= steps)
     return 2 * total / steps
 

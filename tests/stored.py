@@ -4,10 +4,18 @@ The samples' recorded answers rest on this file, so add to it but change nothing
 public names, and so runs under every release.
 """
 
+import hashlib
+import importlib
+import pkgutil
 import random
 
 import numpy as np
 from gymnasium import spaces
+
+from oaktd_fast import Config, Regulator, rules
+from oaktd_fast.config import settings_of
+from oaktd_fast.core import planner_settings
+from oaktd_fast.core.view import View
 
 SPACES = {
     "plain": (spaces.Box(-np.inf, np.inf, (3,), np.float64), spaces.Discrete(3)),
@@ -164,3 +172,27 @@ def conduct(load, plant):
         "outputs": regulate(held.step, Tanks(*plant, 2), 80)[0],
         "errors": np.reshape(errors, (WINDOWS, WINDOW)).mean(axis=1).tolist(),
     }
+
+
+def schema():
+    """The kind and shape of each array that each rule stores today, and the names of the settings."""
+    modules = (
+        importlib.import_module(f"{rules.__name__}.{info.name}") for info in pkgutil.iter_modules(rules.__path__)
+    )
+    arrays = {}
+    for rule in (module.RULE for module in modules if hasattr(module, "RULE")):
+        arrays[rule.name] = {}
+        for name in rule.saved:
+            field = rule.fields[name]
+            kind = {"wide": "wide", "real": "real", "short": "real"}.get(field.kind, "int")
+            arrays[rule.name][name] = [kind, *((field.kept, *field.shape[1:]) if field.kept else field.shape)]
+    settings = {config.rule: sorted(settings_of(config)) for config in (Config(), Config.paper())}
+    settings["planner"] = sorted(planner_settings.NAMES)
+    return {"arrays": arrays, "settings": settings | {"regulator": sorted(View(Regulator(0, 1, 1)).header["settings"])}}
+
+
+def digest(data, version):
+    """Of all the samples of a version."""
+    folders = ["checkpoints-v1", "dumps-v1"] * (version == 1) + [f"release-{version}"]
+    files = (path.read_bytes() for folder in folders for path in sorted((data / folder).iterdir()))
+    return hashlib.sha256(b"".join(file.replace(b"\r\n", b"\n") for file in files)).hexdigest()[:16]

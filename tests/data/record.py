@@ -17,6 +17,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import planned
 import stored
 
 from oaktd_fast import Agent, Config, Regulator, ValueAgent
@@ -121,6 +122,22 @@ def record_regulators(folder):
     return expected
 
 
+def record_planner(folder):
+    """As a checkpoint, a pickle and a dump."""
+    planner = planned.trained(planned.Mass(), 900, horizon=20, capacity=24)
+    planner.names = {"applied": ["poussée"]}
+    planner.save(folder / "planner.npz")
+    (folder / "planner.pickle").write_bytes(pickle.dumps(planner, 4))
+    (call, dump), env, action = compiled(planner, "oaktd"), planned.Mass(), ctypes.c_float()
+    call("start", np.float32(env.reset(seed=1)[0]).tobytes(), ctypes.byref(action))
+    for _ in range(8):
+        obs, reward, *_ = env.step(np.float32([action.value]))
+        call("step", np.float32(obs).tobytes(), ctypes.c_float(reward), None, ctypes.byref(action))
+    (folder / "planner.dump").write_bytes(dump())
+    (back := load_dump(folder / "planner.dump")).save(folder / "planner.dump.npz")
+    return {"planner.npz": planned.conduct(planner), "planner.dump": planned.conduct(back)}
+
+
 def observed(load, space):
     learner = load()
     said = {"learner": type(learner).__name__, "space": space, **stored.answers(learner, space)}
@@ -129,7 +146,7 @@ def observed(load, space):
 
 def record(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    expected = record_regulators(folder)
+    expected = record_regulators(folder) | record_planner(folder)
     for name, (kind, space, config) in CASES.items():
         observations, actions = stored.SPACES[space]
         learner = Agent(observations, actions, config) if kind is Agent else ValueAgent(observations, config)

@@ -66,9 +66,9 @@ class Baseline:
         self.last = r
 
     def review(self, r, steps, mean_error):
-        """If the swing has fallen eightfold and the TD errors have not, the values shrink as it has."""
+        """If the swing has fallen fourfold and the TD errors have not, the values shrink as it has."""
         swing = self.swing
-        if swing < self.least_swing / 8 and mean_error / swing > 4 * self.error_per_swing:
+        if swing < self.least_swing / 4 and mean_error / swing > 2 * self.error_per_swing:
             factor = swing / self.least_swing
             self.rescale(factor)
             self.swing, mean_error = swing, factor * mean_error

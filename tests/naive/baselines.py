@@ -14,13 +14,14 @@ class Baseline(fast.Textbook, DefaultRule):
     def __init__(self, sensors, actions, settings, rng=0):
         super().__init__(sensors, actions, settings, rng)
         self.of_states, self.raw = actions is None, self.c.features == "linear"
+        self.c.slow_period = 2 if self.of_states else self.c.slow_period
         self.correction, self.bias, self.follow_on, self.step_norm = np.zeros(self.fixed), 0.0, 0.0, 0.0
         self.factor_metric, self.factored = np.zeros(sensors), 0
 
     # Linear features take readings and rewards as they are.
 
-    def scale_sensors(self, obs):
-        return not self.raw and super().scale_sensors(obs)
+    def scale_sensors(self, obs, follows):
+        return not self.raw and super().scale_sensors(obs, follows)
 
     def scale_rewards(self, reward, terminated):
         return not self.raw and super().scale_rewards(reward, terminated)
@@ -57,6 +58,9 @@ class Baseline(fast.Textbook, DefaultRule):
     def sort(self, state):
         """Centres stay where they were put."""
 
+    def replaced(self, state):
+        self.encode(state, self.stream)
+
     def inherited(self, state):
         return super().inherited(state) if self.c.features == "attention" else (0, 0, 0)
 
@@ -73,9 +77,13 @@ class Baseline(fast.Textbook, DefaultRule):
         whole = self.factored == len(self.centers)
         return whole and dictionary.ald_residual(state.x, self.centers, self.factor_metric) > self.c.nu
 
-    def widen(self, obs):
-        super().widen(obs)
+    def change_ranges(self, low, high):
+        super().change_ranges(low, high)
         self.factored = 0
+
+    def revert(self, knowledge, error):
+        super().revert(knowledge, error)
+        self.factored, self.correction = 0, np.zeros(self.mean.shape[1])
 
     def place(self, j, state, inherited):
         super().place(j, state, inherited)
@@ -90,6 +98,10 @@ class Baseline(fast.Textbook, DefaultRule):
         self.step_norm = max(0.999 * self.step_norm, self.trace[action] @ old.phi, old.phi @ old.phi)
         beta = schedule.beta(self.c, self.steps) / (self.step_norm + 1e-30)
         self.textbook_step(beta, delta, g, old.phi, new.phi, action, rho)
+
+    def relate(self, old, new, action, terminated):
+        if not self.of_states:
+            super().relate(old, new, action, terminated)
 
     def clear_traces(self):
         self.trace[:] = self.follow_on = 0

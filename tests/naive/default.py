@@ -7,24 +7,29 @@ import numpy as np
 from naive import dictionary, fast, features, order, policy, rehearsal, scaling, schedule, slow
 from naive.baseline import Baseline
 from naive.learner import Learner
+from naive.recovery import Recovery
 
 
 class DefaultRule(Learner):
     PER_CENTER = ("theta", "mean", "trace", "theta_bar", "spacing")
-    FLOOR = 2**-7  # of attention
+    FLOOR = 2**-5  # of attention
     IN_REWARD_UNITS = ("theta", "mean", "theta_bar", "mean_error")
 
     def __init__(self, sensors, actions, settings, rng=0):
         super().__init__(sensors, actions, settings, rng)
-        for name in ("temperature", "advantage", "trace_cut"):
+        for name in ("temperature", "trace_cut"):
             setattr(self.c, name, settings[name] * schedule.haste(self.c.gamma))
+        self.c.advantage *= 1.5 * schedule.haste(self.c.gamma) - 0.5
         self.c.maturity /= schedule.haste(self.c.gamma)
+        self.c.beta_time /= schedule.haste(self.c.gamma)
+        self.c.relevance_tilt /= schedule.haste(self.c.gamma)
         self.memory, self.exploring, self.copied = rehearsal.Memory(self.c.memory), True, False
         self.baseline = Baseline(self.c.baseline_time, self.rescale, self.memory.clear)
         self.ranges, self.rewards = scaling.Ranges(sensors), scaling.RewardScale()
         self.mean, self.spacing, self.relevance = np.zeros_like(self.theta), np.zeros(0), np.ones(sensors)
         self.radius, self.hold, self.replacements = schedule.least_radius(self.c, 0), 0, 0
-        self.power = self.mean_error = self.last_update = 0.0
+        self.power = self.mean_error = 0.0
+        self.recovery, self.imitated_at = Recovery(self, sensors, actions or 1), 0
 
     def count_fixed(self, sensors):
         return super().count_fixed(sensors) or 16 * sensors * (self.c.additive > 0)
@@ -38,12 +43,13 @@ class DefaultRule(Learner):
         return -self.c.sharpness * self.relevance / self.radius
 
     def arrive(self, new, action=None, reward=0.0, terminated=False, rho=1.0):
-        error, new.wild = None, self.scale_sensors(new.obs)
+        error, new.wild = None, self.scale_sensors(new.obs, action is not None)
         new.x = self.locate(new.obs)
         self.encode(new, self.stream)
         if action is None:
             self.clear_traces()
             new.q = self.theta @ new.phi
+            new.policy = self.chances(new.q, new.allowed)
         else:
             g = 0 if terminated else self.c.gamma
             wild = self.last.wild or (new.wild and not terminated) or self.scale_rewards(reward, terminated)
@@ -53,27 +59,54 @@ class DefaultRule(Learner):
                 self.memory.add(self.last, action, self.unit * self.scaled(reward), new, terminated, self.imitating)
         if not new.wild and not terminated:
             self.offer(new)
-        new.policy, self.last = self.chances(new.q, new.allowed), new
+        self.last = new
         return error
 
     # 1. Scale
 
-    def scale_sensors(self, obs):
-        """Widen the ranges, with each centre kept at its reading. Return whether `obs` is a glitch."""
-        believed, wild = self.ranges.judge(obs, self.last and self.last.obs, self.steps)
-        if any(habit.repeats == 2 and habit.has_failed() for habit in self.ranges.habits):
-            self.theta, self.last_update = self.theta - self.last_update * self.trace, 0.0
-        for readings in believed:
-            if not self.ranges.holds(readings):
-                self.widen(readings)
+    def scale_sensors(self, obs, follows):
+        """Review a full window, and widen the ranges. Return whether `obs` is a glitch."""
+        if not self.recovery.window or self.recovery.window.length == 32:
+            self.recovery.review()
+        last, follows = self.last and self.last.obs, follows and not self.last.wild
+        low, high, wild = self.ranges.judge(obs, last, follows, self.steps, self.recovery)
+        if (low != self.ranges.low).any() or (high != self.ranges.high).any():
+            self.change_ranges(low, high)
+        self.recovery.window.length += not wild
+        if wild:
+            self.recovery.meet_glitch()
         return wild
 
-    def widen(self, obs):
+    def change_ranges(self, low, high):
+        """Each centre stays at its reading, as far as positions reach."""
         centers, last = self.ranges.readings(self.centers), self.ranges.readings(self.last.x)
-        self.ranges.widen(obs)
+        self.ranges.low, self.ranges.high = low, high
         if self.baseline.strays <= 2:
             self.baseline.admit_strays()
-        self.centers, self.last.x = self.ranges.positions(centers), self.ranges.positions(last)
+        self.centers, self.last.x = self.locate(centers), self.locate(last)
+
+    def narrow(self, k, low, high):
+        this = np.arange(len(self.relevance)) == k
+        self.change_ranges(np.where(this, low, self.ranges.low), np.where(this, high, self.ranges.high))
+        self.relevance, self.radius, self.spacing = np.where(this, 1, self.relevance), self.c.radius, 0 * self.spacing
+        if self.steps < 8192:  # so young that it does better to start its values again
+            self.rescale(0)
+            self.rewards.seen, self.rewards.unit, self.rewards.peak = 0, 1.0, 0.0
+            self.baseline.restart(0.0, self.steps)
+
+    def knowledge(self):
+        owners = (self, "centers mean relevance radius"), (self.rewards, "unit peak")
+        owners += ((self.baseline, "value mean stop best low high swing"),)
+        return [{name: getattr(owner, name) for name in names.split()} for owner, names in owners]
+
+    def revert(self, knowledge, error):
+        for owner, values in zip((self, self.rewards, self.baseline), knowledge, strict=True):
+            vars(owner).update(values)
+        self.theta, self.theta_bar, self.trace = self.mean.copy(), self.mean[:, self.fixed :].copy(), 0 * self.mean
+        self.spacing, self.power, self.mean_error = np.full(len(self.centers), self.radius**2), 0.0, error / self.unit
+        self.baseline.last, self.baseline.least_swing, self.baseline.since = self.baseline.mean, 0.0, 0
+        self.baseline.strays, self.last.wild, self.last.phi = 0, True, np.zeros(self.mean.shape[1])
+        self.memory.clear()
 
     def scale_rewards(self, reward, terminated):
         """Change the weights' unit if rewards have outgrown it. Return whether `reward` is a glitch."""
@@ -87,7 +120,7 @@ class DefaultRule(Learner):
         for owner in (self, self.baseline):
             for name in owner.IN_REWARD_UNITS:
                 setattr(owner, name, factor * getattr(owner, name))
-        self.power, self.last_update, self.memory.carried = 0.0, 0.0, None
+        self.power, self.memory.carried = 0.0, None
 
     def fit_baseline(self, r, g, terminated):
         """Return whether `r` is to be skipped."""
@@ -126,7 +159,7 @@ class DefaultRule(Learner):
     def learn(self, old, new, action, reward, g, rho, wild):
         """Return the TD error in the rewards' own units. Values are measured from the baseline."""
         new.q = self.theta @ new.phi
-        best = policy.greedy(new.q, new.allowed)
+        best, new.policy = policy.greedy(new.q, new.allowed), self.chances(new.q, new.allowed)
         value, next_value = self.theta[action] @ old.phi + self.baseline.value, new.q[best] + self.baseline.value
         if wild:
             self.clear_traces()
@@ -135,16 +168,23 @@ class DefaultRule(Learner):
             if self.imitating:
                 old.policy = self.one_hot(action)
             delta = fast.td_error(r, g, value, next_value)
+            self.mean_error += max(self.c.error_rate, 1 / (self.steps + 1)) * (abs(delta) - self.mean_error)
             self.fast_update(old, new, action, delta, g, rho)
-            if len(self.centers) and schedule.is_slow_turn(self.steps):
+            if len(self.centers) and schedule.is_slow_turn(self.steps, self.c.slow_period):
                 self.slow_update(old, new, action, best, r - (1 - g) * self.baseline.value, g, rho)
             if self.imitating:
                 self.imitate(old.phi, action)
-            self.mean_error += max(self.c.error_rate, 1 / (self.steps + 1)) * (abs(delta) - self.mean_error)
+                self.imitated_at = self.steps + 1
             self.steps += 1
             self.mean += schedule.averaging_share(self.c, self.steps) * (self.theta - self.mean)
             self.refine(new)
+            self.relate(old, new, action, g == 0)
         return fast.td_error(reward, g, value * self.unit, next_value * self.unit)
+
+    def relate(self, old, new, action, terminated):
+        if not new.wild and schedule.is_slow_turn(self.steps, 8):
+            self.recovery.model.check(old.obs, action, new.obs, self.recovery.kept.most_jitter)
+        self.recovery.model.suspected |= terminated
 
     def decay(self, old, action):
         return fast.trace_decay(self.c.gamma, self.c.lam, self.c.trace_cut, old.policy, action)
@@ -153,8 +193,7 @@ class DefaultRule(Learner):
         """θ ← θ + β δ z"""
         c, taken, decay = self.c, self.one_hot(action), self.decay(old, action)
         self.trace = fast.split_trace(self.trace, decay, old.phi, taken, old.policy, c.advantage, c.visit_cap)
-        self.last_update = schedule.beta(c, self.steps) * delta
-        self.theta += self.last_update * self.trace
+        self.theta += schedule.beta(c, self.steps) * delta * self.trace
 
     def clear_traces(self):
         self.trace[:] = 0
@@ -181,7 +220,7 @@ class DefaultRule(Learner):
             c, u = self.c, self.relevance
             gradient = self.slope(old, here) - g * self.slope(new, there)
             move = rate * self.over_rms(-u * delta * gradient)
-            pull = c.relevance_pull * (1 + 4 * min(self.steps / c.maturity, 1))
+            pull = c.relevance_pull * (1 + c.pull_growth * min(self.steps / c.maturity, 1))
             self.relevance = slow.next_relevance(u, move, c.relevance_tilt, rate * pull, c.relevance_floor)
 
     def slope(self, state, theta):
@@ -207,11 +246,16 @@ class DefaultRule(Learner):
             inherited = self.inherited(state)
             self.grow(state.x, *self.PER_CENTER)
             self.place(len(self.centers) - 1, state, inherited)
+            self.encode(state, self.stream)
             return
         self.radius *= 1 + self.c.radius_growth
         if self.measure_spacing(j := self.spacing.argmin()) <= self.c.redundancy * state.nearest:
             self.replacements += 1
             self.place(j, state, self.inherited(state))
+            self.replaced(state)
+
+    def replaced(self, state):
+        """The state keeps the features that it had."""
 
     def inherited(self, state):
         """What the centres' share of θ, its mean and θ̄ estimate at a state."""
@@ -223,7 +267,6 @@ class DefaultRule(Learner):
         column, self.centers[j] = self.fixed + j, state.x
         self.theta[:, column], self.mean[:, column], self.theta_bar[:, j] = inherited
         self.trace[:, column], self.spacing[j] = 0, min(state.nearest, 1e30)
-        self.encode(state, self.stream)
 
     def sort(self, state):
         if self.steps % 16 == 0 and (pair := order.misplaced_pair(self.centers, self.relevance, self.steps // 16)):
@@ -237,19 +280,23 @@ class DefaultRule(Learner):
         return self.spacing[j]
 
     def refine(self, state):
-        """The radius sinks towards its floor, and each eighth step, if familiar, measures one spacing again."""
-        self.radius = max(self.radius * (1 - self.c.radius_relax), schedule.least_radius(self.c, self.steps))
-        if len(self.centers) and self.steps % 8 == 2 and state.nearest <= self.radius**2:
-            self.measure_spacing(self.steps // 8 % len(self.centers))
+        """In each 16 steps the radius sinks towards its floor, and one step, if familiar, measures a spacing again."""
+        if self.steps % 16 == 0:
+            self.radius = max(self.radius * (1 - 16 * self.c.radius_relax), schedule.least_radius(self.c, self.steps))
+        if len(self.centers) and self.steps % 16 == 6 and state.nearest <= self.radius**2:
+            self.measure_spacing(self.steps // 16 % len(self.centers))
 
     # 6. Choose
 
+    def epsilon(self):
+        return schedule.epsilon(self.c, self.steps) * schedule.daring(self.c, self.steps, self.imitated_at)
+
     def chances(self, q, allowed):
-        c = self.c
-        warmth = 1 + c.rehearsal_warmth * schedule.fade(c, self.steps, c.radius_time) * (self.memory.rehearsed > 0)
-        temperature = warmth * c.temperature * self.mean_error
+        c, t = self.c, schedule.stepped(self.steps)
+        warmth = 1 + c.rehearsal_warmth * schedule.fade(c, t, c.radius_time) * (self.memory.rehearsed > 0)
+        temperature = warmth * schedule.daring(c, t, self.imitated_at) * c.temperature * self.mean_error
         soft = policy.softmax(q, allowed, temperature) if c.temperature else policy.certain(q, allowed)
-        return policy.with_uniform(soft, allowed, schedule.epsilon(c, self.steps))
+        return policy.with_uniform(soft, allowed, self.epsilon())
 
     def choose(self):
         """Go on holding an action, or draw one, which with the chance ε is then held."""
@@ -262,7 +309,7 @@ class DefaultRule(Learner):
             self.hold -= 1
             return self.action
         action = policy.draw(self.last.policy, self.stream.uniform())
-        held = self.stream.uniform() < schedule.epsilon(self.c, self.steps)
+        held = self.stream.uniform() < self.epsilon()
         self.hold = policy.hold_time(self.stream.uniform()) if held else 0
         return action
 

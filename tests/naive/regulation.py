@@ -68,9 +68,9 @@ def plant(theta, a, b, actuators):
     return f, np.vstack([b[:, -actuators:], np.zeros((count, actuators))])
 
 
-def riccati(f, g, errors, move_costs, discount, backups):
+def riccati(f, g, weights, move_costs, discount, backups):
     """The feedback after this many Bellman backups, and the cost of departing from it."""
-    cost = f[-errors:].T @ f[-errors:]
+    cost = f[-len(weights) :].T * weights @ f[-len(weights) :]
     value = np.zeros_like(f)
     for _ in range(backups):
         after_move = cost + discount * f.T @ value @ f
@@ -80,10 +80,43 @@ def riccati(f, g, errors, move_costs, discount, backups):
     return feedback, curvature
 
 
-def course(f, g, feedback, ticks):
-    """For each tick ahead, the sum of the policy's moves so far, as weights on the state now."""
-    loop = f + f @ g @ feedback
-    return np.cumsum([feedback @ np.linalg.matrix_power(loop, tick) for tick in range(ticks)], axis=0)
+def answers(f, g, feedback, first_moves, errors, steps):
+    """At each step after each column of first moves: how far the actuators have moved, and the errors."""
+    state, moves, rows = np.zeros((len(f), len(first_moves))), [first_moves], []
+    for _ in range(steps):
+        state = f @ (state + g @ moves[-1])
+        rows.append(state[-errors:])
+        moves.append(feedback @ state)
+    return np.cumsum(moves[:-1], axis=0), np.array(rows)
+
+
+def onset(trace):
+    """Of a response that only rises or only falls."""
+    size = np.abs(np.r_[0, trace])
+    return np.interp(0.1 * max(size[:33].max(), 0.25 * size.max()), size[:33], np.arange(33))
+
+
+def sensitivity(a, b, theta, feedback, shaping, frequencies):
+    """From noise to the readings. Each z gives a linear system in the readings y, the moves v and the history h."""
+    count, size = theta.shape
+    moves, rows = len(feedback), []
+    for z in np.exp(1j * frequencies):
+        banked = np.linalg.solve(np.eye(size) - a / z, b)
+        of_y, of_v = banked[:, :count] * (1 - 1 / z), banked[:, count:]
+        innovation = np.hstack([(1 - 1 / z) * np.eye(count) - theta @ of_y / z, -theta @ of_v / z])
+        on_history, on_errors = feedback[:, :size], feedback[:, size:]
+        law = np.hstack([on_history @ of_y + on_errors, on_history @ (of_v - b[:, count:]) - np.eye(moves)])
+        law = law + shaping @ banked[: len(shaping), 0] * on_errors @ innovation
+        noise = np.vstack([innovation[:, :count], np.zeros((moves, count))])
+        rows.append(np.linalg.solve(np.vstack([innovation, law]), noise)[:count])
+    return np.array(rows)
+
+
+def best_departures(answer, preview, discount):
+    """They minimise the sum of discount^t c[t]², less twice the discounted product of the errors and the preview."""
+    steps = np.arange(len(answer))
+    errors = np.where(steps[:, None] >= steps, answer[steps[:, None] - steps], 0)
+    return np.linalg.solve(np.diag(discount**steps), errors.T @ (discount**steps * preview))
 
 
 def least_departure(path, answers, least, most):
@@ -99,3 +132,26 @@ def least_departure(path, answers, least, most):
             if (plan >= least - 1e-9).all() and (plan <= most + 1e-9).all() and departure @ departure < smallest:
                 best, smallest = plan, departure @ departure
     return best
+
+
+def overriding_move(readings, reaction, influence, lowest, highest, lookahead, smoothing, retreat):
+    """After these readings, in spans: the predicted excess over the limits, and the override's move for it."""
+    quick = slow = readings[0]
+    for reading in readings:
+        quick += (reading - quick) / (1 + smoothing * reaction)
+        slow += (quick - slow) / (1 + reaction)
+    ahead = quick + lookahead * (quick - slow)
+    excess = ahead - np.clip(ahead, lowest, highest)
+    return excess, -retreat * excess / (influence * (1 + reaction))
+
+
+def governed(staying, eager, least, most):
+    """The forecast furthest towards the eager one that lies within these bounds, by trying every share."""
+    blends = staying + np.linspace(1, 0, 2001)[:, None] * (eager - staying)
+    return next(blend for blend in blends if least <= blend.min() and blend.max() <= most)
+
+
+def shrunk(weights, covariance, a, b, doubt):
+    """A load's weights, shrunk by the doubt of its lasting effect. (a, b) is the load's bank."""
+    at_rest = np.linalg.solve(np.eye(len(b)) - a, b)
+    return weights * max(1 - (doubt * (at_rest @ covariance @ at_rest) / np.sum((weights @ at_rest) ** 2)) ** 2, 0)

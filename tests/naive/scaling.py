@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from naive.stuck import Habit
 
-
-def sightings_needed(excess, span, steps):
+def sightings_needed(excess, span, steps, patience):
     """How often a reading must fall `excess` outside a range before it is believed."""
     if excess > 100 * span:
-        return min(2 + steps // 10, 1000) if span else 2
+        return min(2 + steps // 10, patience) if span else 2
     return min(2 + steps // 200, 8)
 
 
@@ -18,12 +16,12 @@ class Doubt:
     def __init__(self):
         self.strikes, self.least, self.straying = 0.0, 0.0, False
 
-    def confirm(self, excess, span, steps):
+    def confirm(self, excess, span, steps, patience=1000):
         """The excess that is now believed, or 0."""
         self.least = min(self.least, excess) if self.strikes else excess
         self.strikes += 1 / 64 if self.least > 100 * span > 0 and not self.straying else 1
         self.straying = True
-        if self.strikes < sightings_needed(self.least, span, steps):
+        if self.strikes < sightings_needed(self.least, span, steps, patience):
             return 0.0
         self.strikes, self.straying = 0.0, False
         return self.least
@@ -38,7 +36,7 @@ class Ranges:
 
     def __init__(self, sensors):
         self.low, self.high, self.first = np.zeros(sensors), np.zeros(sensors), []
-        self.doubts, self.habits = [Doubt() for _ in range(sensors)], [Habit() for _ in range(sensors)]
+        self.doubts = [Doubt() for _ in range(sensors)]
 
     def positions(self, readings):
         span = np.where(self.high > self.low, self.high - self.low, np.inf)
@@ -47,35 +45,31 @@ class Ranges:
     def readings(self, positions):
         return (self.low + self.high) / 2 + positions * (self.high - self.low)
 
-    def judge(self, obs, last, steps):
-        """The readings to make room for, and whether `obs` is a glitch. A leap waits a step, in case it is a code."""
+    def judge(self, obs, last, follows, steps, recovery):
+        """The new ends of the ranges, and whether `obs` is a glitch. What is believed goes into the window."""
         if len(self.first) < 3:  # a range starts at a median of three
             self.first.append(obs)
             self.low = self.high = np.median(self.first, axis=0) if len(self.first) == 3 else obs
-            return [], False
-        wild, believed, late = False, obs.copy(), self.low.copy()
+            return self.low, self.high, False
+        wild, lows, highs, window = False, self.low.copy(), self.high.copy(), recovery.window
         for k, (x, low, high) in enumerate(zip(obs, self.low, self.high, strict=True)):
-            excess, span = max(low - x, x - high), high - low
-            habit = self.habits[k]
-            if habit.repeats == 1 and x != last[k] and low - span <= last[k] <= high + span:
-                late[k] = last[k]
-            habit.follow(abs(x - last[k]), excess, span)
-            if habit.repeats > 1 or (habit.repeats and excess > span and excess == self.doubts[k].least):
-                wild |= habit.repeats == 1 or habit.has_failed()
-                believed[k] = low
-            elif excess <= span:
+            excess, span = max(low - x, x - high, 0), high - low
+            if steps >= 1024 and excess > 0.3 * span > 0 and low <= last[k] <= high:  # a lone spike
+                wild = True
+                continue
+            if excess <= span:
                 self.doubts[k].forgive(span)
-                believed[k] = low if habit.repeats else x
-            elif (reach := self.doubts[k].confirm(excess, span, steps)) < excess:
-                wild |= span > 0 and excess > 2 * reach + span
-                believed[k] = np.clip(x, low - reach, high + reach)
-        return [late, believed], wild
-
-    def holds(self, obs):
-        return ((self.low <= obs) & (obs <= self.high)).all()
-
-    def widen(self, obs):
-        self.low, self.high = np.minimum(self.low, obs), np.maximum(self.high, obs)
+            reach = excess if excess <= span else self.doubts[k].confirm(excess, span, steps, 64)
+            if reach:
+                believed = x if reach == excess else np.clip(x, low - reach, high + reach)
+                lows[k], highs[k] = min(low, believed), max(high, believed)
+                window.leapt |= reach > 0.3 * span and recovery.most_jitter[k] > 0
+                window.note(k, believed, reach * (reach > span))
+            if span > 0 and excess > 2 * reach + span:
+                wild = True
+            else:
+                window.note(k, x, follows * abs(x - last[k]))
+        return lows, highs, wild
 
 
 class RewardScale:

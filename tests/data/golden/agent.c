@@ -136,108 +136,572 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #undef HUGE /* an old name in some math.h */
 #define ACTIONS 3
 #define ADDITIVE 0.055f
-#define ADVANTAGE 0.0422f /* the step on advantages, as a share of that on the value */
-#define ALPHA 0.73f
-#define ATTENTION_RATE 0.0006f
-#define AVERAGING 0.0694f
+#define ADVANTAGE 0.032f
+#define ALPHA 0.77f
+#define ATTENTION_RATE 0.0014f
+#define AVERAGING 0.085f
 #define BASELINE_TIME 5000.0f /* the window of the mean reward, in updates */
 #define BETA 0.732f
 #define BETA_TIME 60000.0f
 #define BOUNDLESS 1e+29f /* the reach of a plain softmax; in C, a vacant place must score lower still */
 #define CAPACITY 256
+#define CAUTION_TIME 10000.0f
+#define CHECK_PERIOD 8 /* updates */
+#define DISPUTE 32 /* for which it must fail. A sound plant's rarer modes, such as a landing, are shorter */
+#define DOUBLING_BACK 6.0f /* times a window's own extent. White noise has more jitter, and a quick signal less */
 #define ENDLESS 1e+30f /* stands for infinity */
-#define EPSILON 0.0607f
-#define EPSILON_FLOOR 0.0112f /* as a share of the first epsilon */
-#define EPSILON_TIME 870.0f
-#define ERROR_RATE 0.018f /* of the running mean of |TD error|, which temperature is in */
+#define EPSILON 0.048f
+#define EPSILON_FLOOR 0.009f /* as a share of the first epsilon */
+#define EPSILON_TIME 600.0f
+#define ERRATIC 4
+#define ERROR_MEMORY_ 16.0f
+#define ERROR_RATE 0.021f /* of the running mean of |TD error|, which temperature is in */
 #define EXTREME 100.0f /* ranges outside, beyond which a reading must persist for long to be believed */
-#define FAR 1e+30f /* the spacing of a centre with no neighbour */
+#define FAMILIAR 0
+#define FAR 2 /* the spacing of a centre with no neighbour */
+#define FAR_ 1e+30f /* the spacing of a centre with no neighbour */
+#define FIRST_READINGS 3 /* before there is a range, since any one may be a glitch */
+#define FIRST_RENEWAL 256.0f
+#define FIRST_SIZE 0.1f
 #define FIXED 64
+#define FORMING 1024 /* steps, after which a range is known */
+#define FRAME_REACH 8.0f /* at which a reading is clipped */
+#define FRAME_SLACK 2.0f /* the factor by which a range may differ from the model's unit before that is renewed */
 #define GAMMA 0.996f
+#define HARM 1.5f /* the factor by which they may differ */
 #define HAT_SLOPE 6.6f /* 1 over a hat's half-width, in ranges */
 #define HEADS 3 /* rows of weights */
 #define HOPE 3.0f /* the most that the baseline assumes: the mean reward, and this many times the best one's lead over it */
 #define HUGE 1e+36f /* readings are clipped here */
+#define INFANCY 8192 /* steps, within which the values are worth less than what the fault has put into them */
 #define KNOTS 16 /* features for each sensor: 15 hats and a line */
 #define LAM 0.88f
+#define LASTING 3.0f /* times the agent's age at the restore point, after which a spell is the plant's own */
+#define LAST_RENEWAL 4096.0f
 #define LEAF 8 /* the order within this many centres does not matter */
-#define LEAP 8.0f /* usual changes */
+#define LEAP 3 /* the factor by which their changes must have shrunk */
+#define LEAP_ 4.0f /* the factor by which their changes must have shrunk */
+#define LEAST_EXPONENT (-115.4156f)
+#define LEAST_JITTER 2.0f /* if that is also this many ranges */
+#define LEAST_POWER 0.01f /* of the readings, in the step's divisor */
 #define LEAST_SCALE 1e-04f
+#define LEAST_SIZE 1e-05f
 #define LINE 4.0f /* the slope of the straight line, in heights of a hat */
+#define LINGERING 256 /* near the kept range, after which a gradual spell is */
 #define LOG2_E 1.442695f
+#define LONGEST_FAULT 1.048576e+06f /* steps, for which an unbroken erratic spell is a fault however young the agent */
+#define LONGEST_MISFIT 262144.0f /* steps, after which readings that refute the kept model are a change of the plant */
+#define LONGEST_REST 16777216 /* windows that are counted */
+#define LONG_MEMORY_ 64.0f
+#define LONG_WINDOW 128.0f
+#define MAJORITY 0.5f
 #define MARGIN 5.0f /* in mean TD errors, or in mean rewards if those are smaller */
 #define MATURITY 1e+06f
 #define MAX_ERROR 1e+12f /* in reward units; with bounded errors the weights cannot overflow */
+#define MAX_FACTOR 1e+09f /* on positions, as a range narrows */
 #define MAX_HOLD 50.0f
 #define MAX_MOVE 0.05f /* of a sensor's relevance in one update */
-#define MIN_RADIUS 0.0407f
-#define PATIENCE 16384 /* repeats, after which a value is the plant's own */
-#define PERIOD 16 /* updates between two turns of a long mean */
+#define MAX_RESPONSE 1000.0f
+#define MINORITY 0.2f
+#define MIN_RADIUS 0.049f
+#define MODEL_RATE 0.05f
+#define MODEL_SLACK 0.1f /* of its mean change in its quickest window, which a residual may have besides */
+#define NEAR 1
+#define NOISE 0.6f /* a roughness. White noise has about 0.8, whatever its tails */
+#define NOISE_JITTER 4.0f /* ranges. White noise has more, and most signals less */
+#define NOISY_RUN 2 /* windows in a row with that much, which a wandering signal hardly has by chance */
+#define NOISY_STAY 1024 /* for a sensor that shows only noise there, and may just be waiting for its next signal */
+#define OUTLIER 3.0f /* times the usual size, from which one is unusual */
+#define OVERDUE 4 /* times the longest rest so far, from which a sensor is frozen */
+#define OVERREACH 0.3f /* ranges, from which a reading is well outside one. From 1 on, it is far */
+#define PERIOD 16 /* updates between two readings of the schedules */
+#define PREDICTABLE 0.5f /* of a sensor's usual change, which its usual residual must be under. A setpoint's is not */
 #define PROBATION 128 /* rewards in a row, far outside their range, that show a new offset */
 #define PROJECTION 1e+08f
+#define PULL_GROWTH 18.0f /* by which share the pull has grown at maturity */
 #define QUERY_SLOT 2 /* slots 0 and 1 alternate between the last state and the next */
 #define RADIUS_BOOST 0.304f
 #define RADIUS_GROWTH 0.000588f /* each time that a full dictionary meets a novel state */
 #define RADIUS_RELAX 1.52e-05f /* each update */
 #define RADIUS_TIME 5000.0f
 #define REACH 1.5f /* positions are clipped one range beyond each end */
+#define RECURRING 2.5f /* recent recoveries, after which a spell of their kind counts as coming back */
 #define REDUNDANCY 0.727f /* a centre gives way if its squared spacing is under this share of the newcomer's */
-#define REFRESH_PERIOD 8 /* steps between refreshes of one centre's spacing */
-#define RELEVANCE_FLOOR 0.02f
-#define RELEVANCE_PULL 0.00743f /* towards 1, so that a sensor that was written off can come back */
-#define RELEVANCE_TILT 0.2f /* rises outweigh falls by this, so a sensor that has no effect either way sinks */
-#define RESIDUAL 0.65f /* the weight of the next state in the gradient; the paper has 1 */
+#define REFRESH_PERIOD 16
+#define REFRESH_PHASE 6
+#define REFUTED 1
+#define RELATED 4
+#define RELEVANCE_FLOOR 0.015f
+#define RELEVANCE_PULL 0.002f /* towards 1, so that a sensor that was written off can come back */
+#define RELEVANCE_TILT 0.25f
+#define RESIDUAL 0.58f /* the weight of the next state in the gradient; the paper has 1 */
+#define RETREAT 0.25f /* of the furthest that a spell has reached, within which its readings are on their way back */
 #define REWARD_LEAP 16.0f /* a reward is clipped to this many times the largest so far, and then is the largest */
+#define REWARD_PATIENCE 1000.0f /* the most sightings that a wild reward needs */
+#define ROUGHNESS 3.0f /* times the most jitter so far, from which a window has departed, */
 #define SENSORS 4
+#define SENSOR_PATIENCE 64.0f /* the most sightings that an extreme reading needs */
 #define SHARPNESS 1.6f
+#define SHORT_MEMORY_ 16.0f
+#define SLOW_PERIOD 4.0f
+#define SMALL_PART 0.25f /* of the range */
 #define SORT_PERIOD 16 /* steps between tries at one swap */
+#define SPAN 320
+#define SPELL_MEMORY_ 32768.0f /* over which that count fades */
+#define STAY 64 /* windows */
 #define SWING_STEP 1.02f
-#define TEMPERATURE 0.3f
+#define TEMPERATURE 0.32f
 #define TERMINAL_LEAP 1024.0f /* likewise, for one that ends an episode */
 #define TERMINATED 16
+#define TERMS 7
 #define TINY 1e-36f /* a range narrower than this is none */
-#define TRACE_CUT 0.175f
+#define TRACE_CUT 0.2f
+#define TRIAL 32 /* after a spell, by when the TD errors must be as they were before it */
 #define TRUNCATED 32
 #define UNIT_SLACK 1024.0f /* rewards may grow this much before the weights are rescaled */
-#define VISIT_CAP 0.676f /* how much of a state's remaining trace is taken off its new one */
+#define UNTESTED 0
+#define UPHELD 2
+#define VISIT_CAP 0.78f /* how much of a state's remaining trace is taken off its new one */
 #define WIDTH 6.0f
 #define WILD_REWARD 10000.0f /* times the largest so far */
-#define WINDOW 1024 /* readings, over which habits are taken */
+#define WINDOW 32 /* rewards between two reviews of their scale */
+#define WINDOW_ 1024 /* rewards between two reviews of their scale */
+#define YOUTH 32 /* before the habits are known */
 static const real knots_table[16] = {
     -0.5f, -0.42857143f, -0.35714287f, -0.2857143f, -0.21428572f, -0.14285715f, -0.071428575f, 0.0f, 0.071428575f,
-    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 0.0f
+    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 1e+09f
+};
+static const real line_lane_table[16] = {
+    0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 1.0f
 };
 
-/* ---- stuck: error codes ---- */
+/* ---- habits: what each sensor did in the last window of readings, which is all that faults are judged by ---- */
 
-/* Note sensor k's reading. Return 0 for an ordinary change, 1 for a leap, and then 2, 3... while it stays. */
-static int32_t follow(state *s, int32_t k, real x, real excess, real span) {
-    const real change = magnitude(x - clip(s->last_reading[k], HUGE));
-    if (change == 0.0f && s->repeats[k] > 0) {
-        s->repeats[k] += s->repeats[k] < PATIENCE;
-        /* However long it lasts, one spell is only a quarter of the proof. */
-        if (s->repeats[k] <= WINDOW / 4) s->recurrence[k] = minimum(s->recurrence[k] + 1.0f / (real)WINDOW, 2.0f);
-        return s->repeats[k];
-    }
-    const real motion = s->motion[k];
-    const real stride = s->stride[k];
-    /* The way back into range after a leap is a recovery, though a coarse sensor may then rest there. */
-    const bool recovered = s->repeats[k] > 0 && excess <= 0.0f;
-    s->repeats[k] = 0;
-    if ((change * motion > LEAP * stride || excess > span) && !recovered) {
-        /* A setpoint or a switch leaps and stays by nature. A measurement moves often, or by little. */
-        const bool measures = motion > 0.02f || 4.0f * stride < motion * span;
-        s->repeats[k] = measures || (excess > EXTREME * span && EXTREME * span > 0.0f);
-    }
-    s->motion[k] = motion + ((real)(minimum(change, span) > 0.0f) - motion) / (real)WINDOW;
-    s->stride[k] = stride + (minimum(change, span) - stride) / (real)WINDOW;
-    if (s->recurrence[k] > 0.0f) s->recurrence[k] = maximum(s->recurrence[k] - 0.25f / (real)PATIENCE, 0.0f);
-    return s->repeats[k];
+/* The window's travel without its largest jump, so that one knock, or one step of a setpoint, has none. */
+static real jitter(const state *s, int32_t k) {
+    return s->travel[k] - s->jump[k];
 }
 
-/* Of a sensor that has stayed where it leapt: whether that is still taken for an error code. */
-static bool has_failed(const state *s, int32_t k) {
-    return s->repeats[k] < PATIENCE && s->recurrence[k] < 1.0f;
+static void extend_habits(state *s) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->most_jitter[k] = maximum(s->most_jitter[k], jitter(s, k));
+        s->resting[k] = jitter(s, k) <= 0.0f ? lesser(s->resting[k] + 1, LONGEST_REST) : 0;
+        s->rests[k] = greater(s->rests[k], s->resting[k]);
+    }
+}
+
+static void open_window(state *s) {
+    s->watched = 0;
+    s->leapt = false;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->lowest[k] = s->high[k];
+        s->highest[k] = s->low[k];
+        s->travel[k] = 0.0f;
+        s->jump[k] = 0.0f;
+    }
+}
+
+static void note(state *s, int32_t k, real x, real change) {
+    s->lowest[k] = minimum(s->lowest[k], x);
+    s->highest[k] = maximum(s->highest[k], x);
+    s->travel[k] += change;
+    s->jump[k] = maximum(s->jump[k], change);
+}
+
+/* ---- departures: how a window of readings departs from each sensor's own habits at the restore point ---- */
+
+static bool is_rough(const state *s, int32_t k, real span, real excess) {
+    const bool toggles = s->jump[k] >= span && excess <= 0.0f; /* as a switch does */
+    const real usual = maximum(ROUGHNESS * s->kept_most_jitter[k], LEAST_JITTER * span);
+    return s->guarded && jitter(s, k) > usual && !toggles;
+}
+
+/* A coarse probe may rest about as long as it has before, and a switch, or a plant at its stop, for any time. */
+static bool is_frozen(const state *s, int32_t k, real span, real excess) {
+    const real habit = s->kept_most_jitter[k];
+    const bool at_stop = s->lowest[k] == s->kept_low[k] || s->highest[k] == s->kept_high[k];
+    const bool may_rest = s->kept_rests[k] > 0 && (at_stop || habit >= NOISE_JITTER * span);
+    const bool overdue = s->guarded && s->resting[k] > OVERDUE * s->kept_rests[k] && !may_rest;
+    return (jitter(s, k) <= 0.0f && 0.0f < habit) && (excess > span || overdue);
+}
+
+/* How far the window departs from the habits at the restore point. A sensor that never moved has none. */
+static int32_t judge(state *s) {
+    bool near = false;
+    bool far = false;
+    bool erratic = false;
+    bool noisy = false;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real low = s->kept_low[k];
+        const real high = s->kept_high[k];
+        const real span = high - low;
+        const real excess = maximum(low - s->lowest[k], s->highest[k] - high);
+        if (s->kept_at >= FORMING && span > 0.0f) {
+            if (is_rough(s, k, span, excess)) { /* which a sound signal may become, most of all for a young agent */
+                noisy |= jitter(s, k) > DOUBLING_BACK * (s->highest[k] - s->lowest[k]);
+                erratic |= s->departure == ERRATIC || (excess > span && s->kept_at >= INFANCY);
+            }
+            erratic |= is_frozen(s, k, span, excess);
+            near |= excess > OVERREACH * span;
+            far |= excess > maximum(span, RETREAT * maximum(low - s->low[k], s->high[k] - high));
+        }
+    }
+    s->noisy = noisy ? lesser(s->noisy + 1, NOISY_RUN) : 0;
+    return erratic || s->noisy == NOISY_RUN ? ERRATIC : near && s->leapt ? LEAP : (int32_t)near + (int32_t)far;
+}
+
+/* Whether a sensor that carried a signal, and not just noise, has its old range in under this `part` of the new. */
+static bool is_blurred(const state *s, real part) {
+    bool blurred = false;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real span = s->kept_high[k] - s->kept_low[k];
+        blurred |= (0.0f < s->kept_most_jitter[k] && s->kept_most_jitter[k] < NOISE_JITTER * span) && span < part * (s->high[k] - s->low[k]);
+    }
+    return blurred;
+}
+
+/* ---- rows: arithmetic on padded rows ---- */
+
+/* The largest of exactly `length` numbers, or 0 if that is more. */
+static inline real largest(const real *row, int32_t length) {
+    real most = 0.0f;
+    for (int32_t k = 0; k < length; k++) most = maximum(most, row[k]);
+    return most;
+}
+
+static inline void scale(real *y, real factor, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = factor * y[i + l];
+}
+
+static inline void copy_padded(real *target, const real *source_, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) target[i + l] = source_[i + l];
+}
+
+/* Copy exactly `length` numbers, so these rows need no padding. */
+static inline void copy(real *target, const real *source_, int32_t length) {
+    for (int32_t k = 0; k < length; k++) target[k] = source_[k];
+}
+
+/* The dot product. One of the rows must be 0 from `length` on. */
+static inline real dot(const real *x, const real *y, int32_t length) {
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) sums[l] += x[i + l] * y[i + l];
+    return total(sums);
+}
+
+/* y = keep * y + gain * x. */
+static inline void blend(real *y, real keep, real gain, const real *x, int32_t length) {
+    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = keep * y[i + l] + gain * x[i + l];
+}
+
+static inline void swap(real *row, int32_t i, int32_t j) {
+    const real kept = row[i];
+    row[i] = row[j];
+    row[j] = kept;
+}
+
+/* ---- attention: the slow timescale, which learns where to attend ---- */
+
+static void rescale_slow_values(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
+    s->gradient_power = 0.0f;
+}
+
+/* The slow value of the state in `slot`, and the sum of its squared features. */
+static void slow_value(const state *s, int32_t head, int32_t slot, real *value_out, real *squares_out) {
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const real *weights = s->theta_bar[head];
+    real values[LANES];
+    real squares[LANES];
+    EACH_LANE(l) {
+        values[l] = 0.0f;
+        squares[l] = 0.0f;
+    }
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
+        EACH_LANE(l) {
+            const real here = phi[live[b] + l];
+            values[l] += weights[live[b] - FIXED + l] * here;
+            squares[l] += here * here;
+        }
+    }
+    *value_out = total(values);
+    *squares_out = total(squares);
+}
+
+/* gradient += factor grad V, in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i. */
+static void add_gradient(state *s, int32_t head, int32_t slot, real value, real factor) {
+    if (s->attention_total[slot] <= 1.0f) { /* one centre has it all, and the sum would be rounding alone */
+        return;
+    }
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const real *a = s->attention[slot];
+    const real *weights = s->theta_bar[head];
+    real *pull = s->scores; /* the scores are done with */
+    const int32_t first = s->first_center[slot];
+    value /= s->attention_total[slot];
+    for (int32_t b = first; b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
+        EACH_LANE(l) pull[i + l] = weights[i + l] * phi[FIXED + i + l] - value * a[i + l];
+    }
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real x = s->position[slot][k];
+        const real *centers = s->centers[k];
+        real sums[LANES];
+        EACH_LANE(l) sums[l] = 0.0f;
+        for (int32_t b = first; b < s->live_count[slot]; b++) {
+            const int32_t i = live[b] - FIXED;
+            EACH_LANE(l) sums[l] += pull[i + l] * magnitude(x - centers[i + l]);
+        }
+        s->gradient[k] += factor * total(sums);
+    }
+}
+
+/* grad V(s) - g grad V(s'). */
+static void attention_gradient(state *s, int32_t head, int32_t next_head, real value, real next_value, real g) {
+    for (int32_t k = 0; k < SENSORS; k++) s->gradient[k] = 0.0f;
+    add_gradient(s, head, s->slot, value, 1.0f);
+    add_gradient(s, next_head, 1 - s->slot, next_value, -g);
+}
+
+/* 1 over the running RMS of the gradient, which makes a slow step blind to the rewards' scale. */
+static real normalised_rate(state *s, real power) {
+    const real share = s->gradient_power > 0.0f ? maximum(0.001f, 1.0f / (real)(s->steps + 1)) : 1.0f;
+    s->gradient_power += share * (minimum(power, HUGE) - s->gradient_power);
+    return 1.0f / sqrtf(s->gradient_power + 1e-30f);
+}
+
+/* Follow the gradient in the logarithm of each relevance, and keep their mean at 1. */
+static void move_relevance(state *s, real error, real rate) {
+    real power = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->gradient[k] *= -error * s->relevance[k];
+        power += s->gradient[k] * s->gradient[k];
+    }
+    const real step = rate * normalised_rate(s, power / (real)SENSORS);
+    /* The pull grows with age. Given long enough, the gradient starves the sensors that change fastest. */
+    const real pull = rate * RELEVANCE_PULL * (1.0f + PULL_GROWTH * minimum((real)s->steps / MATURITY, 1.0f));
+    real summed = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real tilted = s->gradient[k] + RELEVANCE_TILT * magnitude(s->gradient[k]);
+        const real u = s->relevance[k];
+        const real move = clip(step * tilted, MAX_MOVE);
+        /* The small terms meet first: alone, the pull would be rounded away in float32. */
+        s->relevance[k] = maximum(u + (u * move + pull * (1.0f - u)), RELEVANCE_FLOOR);
+        summed += s->relevance[k];
+    }
+    const real inverse_mean = (real)SENSORS / summed;
+    for (int32_t k = 0; k < SENSORS; k++) s->relevance[k] *= inverse_mean;
+}
+
+/* theta_bar += step phi. */
+static void descend(state *s, int32_t head, int32_t slot, real step) {
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    real *weights = s->theta_bar[head];
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
+        const int32_t i = live[b] - FIXED;
+        EACH_LANE(l) weights[i + l] = weights[i + l] + step * phi[FIXED + i + l];
+    }
+}
+
+/* Put the slow weights back in their ball, beside parameters whose squares sum to `others`. Return the factor. */
+static real project(state *s, real others) {
+    real squares = others;
+    real factor = 1.0f;
+    for (int32_t head = 0; head < HEADS; head++) squares += dot(s->theta_bar[head], s->theta_bar[head], s->n);
+    s->slow_norm = sqrtf(squares);
+    if (s->slow_norm > PROJECTION) {
+        factor = PROJECTION / s->slow_norm;
+        s->slow_norm = PROJECTION;
+        for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
+    }
+    return factor;
+}
+
+/* Descend the squared TD error of the slow values, in theta_bar and in the relevance of sensors. */
+static void slow_update(state *s, int32_t head, int32_t next_head, real reward, real discount, real rho) {
+    real value;
+    real squares;
+    slow_value(s, head, s->slot, &value, &squares);
+    real next_value;
+    real next_squares;
+    slow_value(s, next_head, 1 - s->slot, &next_value, &next_squares);
+    const real error = rho * (reward + discount * next_value - value);
+    const real norm2 = squares + next_squares;
+    const real faded = s->slow_fade;
+    const real g = discount * RESIDUAL;
+    const real step = ALPHA * faded * error / (norm2 + 1e-06f);
+    if (s->n > 1) { /* one centre has no gradient */
+        attention_gradient(s, head, next_head, value, next_value, g);
+        move_relevance(s, error, ATTENTION_RATE * faded);
+    }
+    descend(s, head, s->slot, step);
+    descend(s, next_head, 1 - s->slot, -g * step);
+    /* By the triangle inequality, so the norm itself is seldom needed. Relevance has bounds of its own. */
+    s->slow_norm += magnitude(step) * (1.0f + norm2);
+    if (s->slow_norm > PROJECTION) project(s, 0.0f);
+}
+
+static void inherit_slow_values(state *s, int32_t j, int32_t slot, int32_t known) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        real value;
+        real _;
+        slow_value(s, head, slot, &value, &_);
+        s->theta_bar[head][j] = known ? value : 0.0f;
+        s->slow_norm += magnitude(s->theta_bar[head][j]);
+        (void)_;
+    }
+}
+
+static void swap_slow_values(state *s, int32_t i, int32_t j) {
+    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_bar[head], i, j);
+}
+
+/* ---- rehearsal: learning again from the memory ---- */
+
+static void drop_return(state *s, real factor) {
+    (void)factor;
+    s->carrying = false;
+}
+
+static void drop_run(const state *s) {
+    (void)s;
+}
+
+/* ---- memory: the latest transitions, in a ring ---- */
+
+static void forget(const state *s) {
+    (void)s;
+}
+
+/* ---- consistency: analytical redundancy ---- */
+
+/* Give a sensor whose range has changed much a new unit. No prediction is trusted until it has been right again. */
+static void reframe(state *s) {
+    for (int32_t k = 0; k < RELATED; k++) {
+        if (s->inverse_span[k] > 0.0f && !(1.0f / FRAME_SLACK < s->frame_scale[k] / s->inverse_span[k] && s->frame_scale[k] / s->inverse_span[k] < FRAME_SLACK)) {
+            s->frame_low[k] = s->low[k];
+            s->frame_scale[k] = s->inverse_span[k];
+            s->usual_change[k] = FIRST_SIZE;
+            for (int32_t j = 0; j < RELATED; j++) {
+                s->response[j][k] = 0.0f;
+                s->usual_residual[j] = maximum(s->usual_residual[j], s->usual_change[j]);
+            }
+            for (int32_t j = 0; j < TERMS; j++) s->response[k][j] = 0.0f;
+        }
+    }
+}
+
+static void keep_model(state *s) {
+    reframe(s);
+    for (int32_t k = 0; k < RELATED; k++) {
+        copy(s->kept_response[k], s->response[k], TERMS);
+        s->kept_usual_change[k] = s->usual_change[k];
+        s->kept_usual_residual[k] = s->usual_residual[k];
+        s->kept_operating_point[k] = s->operating_point[k];
+        s->kept_scatter[k] = s->scatter[k];
+        s->misfit[k] = 0.0f;
+    }
+    s->lead = 0.0f;
+    s->suspected = false;
+}
+
+/* The misfit stays, so that no restore point is made if the fault goes on. */
+static void revert_model(state *s) {
+    for (int32_t k = 0; k < RELATED; k++) {
+        copy(s->response[k], s->kept_response[k], TERMS);
+        s->usual_change[k] = s->kept_usual_change[k];
+        s->usual_residual[k] = s->kept_usual_residual[k];
+        s->operating_point[k] = s->kept_operating_point[k];
+        s->scatter[k] = s->kept_scatter[k];
+    }
+    s->lead = 0.0f;
+}
+
+static bool is_predicted(const state *s, int32_t k) {
+    return s->kept_usual_residual[k] < PREDICTABLE * s->kept_usual_change[k];
+}
+
+static void close_window(state *s) {
+    s->failed = false;
+    for (int32_t k = 0; k < RELATED; k++) {
+        if (is_predicted(s, k) && s->jump[k] > OUTLIER * s->kept_most_jitter[k] / (real)WINDOW) s->suspected = true;
+    }
+}
+
+static real in_frame(const state *s, int32_t k, real reading) {
+    const real scale = s->frame_scale[k];
+    return scale > 0.0f ? clip((clip(reading, HUGE) - s->frame_low[k]) * scale - 0.5f, FRAME_REACH) : 0.0f;
+}
+
+/* A running mean that one knock hardly moves. */
+static inline real follow_size(real usual, real size) {
+    return usual + (minimum(size, minimum(OUTLIER * usual + LEAST_SIZE, FRAME_REACH)) - usual) / LONG_MEMORY_;
+}
+
+/* Put the last reading in the model's units. Return its power, and whether the copy was fitted near it. */
+static void take_regressors(state *s, real *power_out, bool *familiar_out) {
+    real power = LEAST_POWER;
+    bool familiar = true;
+    for (int32_t k = 0; k < RELATED; k++) {
+        const real common = in_frame(s, k, s->last_reading[k]);
+        const real x = common;
+        s->regressors[k] = common;
+        power += x * x;
+        familiar &= magnitude(x - s->kept_operating_point[k]) <= OUTLIER * s->kept_scatter[k] + LEAST_SIZE;
+        s->scatter[k] = follow_size(s->scatter[k], magnitude(x - s->operating_point[k]));
+        s->operating_point[k] += (x - s->operating_point[k]) / SHORT_MEMORY_;
+    }
+    *power_out = power;
+    *familiar_out = familiar;
+}
+
+/* Count a check by the residuals' sizes. Return 1 if the copy did clearly better, and -1 if clearly worse. */
+static real vote(state *s, int32_t k, real residual, real kept_residual) {
+    const real quickest = minimum(s->kept_most_jitter[k] / (real)WINDOW * s->frame_scale[k], FRAME_REACH);
+    const real tolerance = OUTLIER * s->kept_usual_residual[k] + MODEL_SLACK * quickest;
+    if (kept_residual > tolerance) s->failed = true;
+    s->misfit[k] += (1.0f * (real)(kept_residual > tolerance) - s->misfit[k]) / SHORT_MEMORY_;
+    const bool better = residual > maximum(OUTLIER * kept_residual, tolerance);
+    return 1.0f * (real)better - 1.0f * (real)(kept_residual > maximum(OUTLIER * residual, tolerance));
+}
+
+/* Test both models on the step from the last reading to this one, and then fit the live one to it.
+ *
+ * At another operating point a sound plant fails the copy too, so a check there counts only under suspicion. */
+static void check_consistency(state *s, const real *reading, int32_t action) {
+    real power;
+    bool familiar;
+    take_regressors(s, &power, &familiar);
+    const real *x = s->regressors;
+    const real rate = MODEL_RATE / power;
+    real votes = 0.0f;
+    const int32_t column = RELATED + action;
+    for (int32_t k = 0; k < RELATED; k++) {
+        real *model = s->response[k];
+        const real *kept = s->kept_response[k];
+        const real change = in_frame(s, k, reading[k]) - x[k];
+        real residual = change - model[column];
+        real kept_residual = change - kept[column];
+        for (int32_t j = 0; j < RELATED; j++) {
+            residual -= model[j] * x[j];
+            kept_residual -= kept[j] * x[j];
+        }
+        if ((familiar || s->suspected) && is_predicted(s, k)) {
+            votes += vote(s, k, magnitude(residual), magnitude(kept_residual));
+        } else {
+            s->misfit[k] -= s->misfit[k] / LONG_MEMORY_;
+        }
+        s->usual_change[k] = follow_size(s->usual_change[k], magnitude(change));
+        s->usual_residual[k] = follow_size(s->usual_residual[k], magnitude(residual));
+        const real error = clip(residual, OUTLIER * s->usual_residual[k]);
+        model[column] = clip(model[column] + MODEL_RATE * error, MAX_RESPONSE);
+        for (int32_t j = 0; j < RELATED; j++) model[j] = clip(model[j] + rate * error * x[j], MAX_RESPONSE);
+    }
+    s->lead += (votes - s->lead) / SHORT_MEMORY_;
 }
 
 /* ---- glitches: evidence that readings far outside their range are real ---- */
@@ -250,34 +714,44 @@ static void forgive(state *s, int32_t k, real span) {
     }
 }
 
-/* Count a wild reading on channel k. Once they persist, return the least excess; else 0. */
-static real confirm(state *s, int32_t k, real excess, real span) {
+/* Count a wild reading on channel k. Once they persist, return the least excess; else 0.
+ *
+ * An extreme one needs up to `patience` sightings. */
+static real confirm(state *s, int32_t k, real excess, real span, real patience) {
     s->suspect[k] = s->strikes[k] > 0.0f ? minimum(s->suspect[k], excess) : excess;
     /* Evidence is slow to fade, so that a mode that recurs adds up. Lone extreme spikes must not. */
     s->strikes[k] += (s->suspect[k] > EXTREME * span && EXTREME * span > 0.0f) && !s->straying[k] ? 1.0f / 64.0f : 1.0f;
     s->straying[k] = true;
     real needed = minimum((real)(2 + s->steps / 200), 8.0f);
-    if (s->suspect[k] > EXTREME * span) needed = span > 0.0f ? minimum((real)(2 + s->steps / 10), 1000.0f) : 2.0f;
+    if (s->suspect[k] > EXTREME * span) needed = span > 0.0f ? minimum((real)(2 + s->steps / 10), patience) : 2.0f;
     if (s->strikes[k] < needed) return 0.0f;
     s->strikes[k] = 0.0f;
     s->straying[k] = false;
     return s->suspect[k];
 }
 
-/* ---- additive: features that see one sensor each ---- */
+/* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
 
-/* For each sensor alone, overlapping hats across its range, and then a straight line. */
-static void additive_features(state *s, int32_t slot) {
-    real *phi = s->phi[slot];
-    for (int32_t k = 0; k < SENSORS; k++) {
-        const real x = s->position[slot][k];
-        const real height = s->inverse_span[k] > 0.0f ? ADDITIVE * s->relevance[k] : 0.0f;
-        EACH_OF(l, 16) phi[KNOTS * k + l] = maximum(height * (1.0f - HAT_SLOPE * magnitude(x - knots_table[l])), 0.0f);
-        phi[KNOTS * k + KNOTS - 1] = height * LINE * x;
+/* row += gain phi. */
+static void add_features(const state *s, real *row, int32_t slot, real gain) {
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    for (int32_t b = 0; b < s->live_count[slot]; b++) {
+        const int32_t i = live[b];
+        EACH_LANE(l) row[i + l] = row[i + l] + gain * phi[i + l];
     }
 }
 
-/* ---- live: which blocks of a state's features may be other than 0, so that loops can skip the rest ---- */
+/* weights . phi, over the listed blocks from `first` on. */
+static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    real sums[LANES];
+    EACH_LANE(l) sums[l] = 0.0f;
+    for (int32_t b = first; b < s->live_count[slot]; b++)
+        EACH_LANE(l) sums[l] += weights[live[b] + l] * phi[live[b] + l];
+    return total(sums);
+}
 
 /* List the blocks of centres in which `row` is anywhere above `cut`. */
 static void list_centers(state *s, int32_t slot, const real *row, real cut) {
@@ -298,38 +772,18 @@ static void list_live(state *s, int32_t slot, real cut) {
     real *phi = s->phi[slot];
     int32_t count = 0;
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
+        const int32_t at = live[b];
         EACH_LANE(l) {
-            phi[live[b] + l] = 0.0f;
-            s->attention[slot][live[b] - FIXED + l] = 0.0f;
+            phi[at + l] = 0.0f;
+            s->attention[slot][at - FIXED + l] = 0.0f;
         }
     }
     for (int32_t i = 0; i < FIXED; i += LANES) {
         live[count] = i;
-        real lanes[LANES];
-        EACH_LANE(l) lanes[l] = magnitude(phi[i + l]);
-        count += any_above(lanes, 0.0f);
+        count += LANES > 1 || phi[i] != 0.0f; /* a whole vector of them is seldom 0 */
     }
     s->first_center[slot] = count;
     list_centers(s, slot, s->scores, cut);
-}
-
-/* weights . phi, over the listed blocks from `first` on. */
-static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    real sums[LANES];
-    EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t b = first; b < s->live_count[slot]; b++)
-        EACH_LANE(l) sums[l] += weights[live[b] + l] * phi[live[b] + l];
-    return total(sums);
-}
-
-/* row += gain phi. */
-static void add_features(const state *s, real *row, int32_t slot, real gain) {
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    for (int32_t b = 0; b < s->live_count[slot]; b++)
-        EACH_LANE(l) row[live[b] + l] = row[live[b] + l] + gain * phi[live[b] + l];
 }
 
 /* The centres' share of weights . phi, which a new centre inherits; 0 if none is `known`. */
@@ -349,6 +803,51 @@ static void list_all(state *s, int32_t slot) {
 
 static void list_saved(state *s) {
     for (int32_t slot = 0; slot < QUERY_SLOT; slot++) list_all(s, slot);
+}
+
+/* ---- averaging: the running mean of the fast weights, which queries answer from ---- */
+
+static void rescale_means(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_mean[head], factor, FIXED + s->n);
+}
+
+static void mix_in(state *s, real share) {
+    for (int32_t head = 0; head < HEADS; head++)
+        blend(s->theta_mean[head], 1.0f - share, share, s->theta[head], FIXED + s->n);
+}
+
+/* Bring the mean up to date. Once its window is long, steps can be skipped. */
+static void average_weights(state *s) {
+    const real window = 1.0f + AVERAGING * minimum((real)s->steps, MATURITY);
+    if (window < LONG_WINDOW || s->steps % PERIOD == 0)
+        mix_in(s, (window < LONG_WINDOW ? 1.0f : (real)PERIOD) / window);
+}
+
+static void inherit_means(state *s, int32_t j, int32_t slot, int32_t known) {
+    for (int32_t head = 0; head < HEADS; head++)
+        s->theta_mean[head][FIXED + j] = estimate(s, s->theta_mean[head], slot, known);
+}
+
+static void swap_means(state *s, int32_t i, int32_t j) {
+    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_mean[head], FIXED + i, FIXED + j);
+}
+
+/* ---- additive: features that see one sensor each ---- */
+
+/* For each sensor alone, overlapping hats across its range, and then a straight line. */
+static void additive_features(state *s, int32_t slot) {
+    real *phi = s->phi[slot];
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real x = s->position[slot][k];
+        const real height = s->inverse_span[k] > 0.0f ? ADDITIVE * s->relevance[k] : 0.0f;
+        const real slope = height * HAT_SLOPE;
+        const real line = height * LINE * x;
+        EACH_OF(l, 16) {
+            const real hats = maximum(height - slope * magnitude(x - knots_table[l]), 0.0f);
+            /* As one vector: a number stored into it would stall the loads that follow. */
+            phi[KNOTS * k + l] = hats + line * line_lane_table[l];
+        }
+    }
 }
 
 /* ---- features: from a position to its features ---- */
@@ -396,7 +895,7 @@ static real measure(state *s, int32_t slot) {
             }
         }
         EACH_LANE(l) {
-            phi[live[b] + l] = distance2[l];
+            phi[FIXED + i + l] = distance2[l];
             /* A centre that merely shares a block does not count, so that the width of vectors does not matter. */
             nearest[l] = minimum(nearest[l], distance2[l] + BOUNDLESS * exceeds(cut, s->scores[i + l]));
         }
@@ -438,136 +937,164 @@ static void attentive_features(state *s, int32_t slot) {
     attend(s, slot, WIDTH * s->radius, measure(s, slot));
 }
 
-/* ---- rows: arithmetic on padded rows ---- */
+/* ---- rng: random numbers from SplitMix64, whose whole state is one word of the learner ---- */
 
-static inline void scale(real *y, real factor, int32_t length) {
-    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = factor * y[i + l];
+/* Scramble an unsigned 64-bit number. */
+static inline uint64_t mix(uint64_t z) {
+    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return z ^ (z >> 31);
 }
 
-/* The dot product. One of the rows must be 0 from `length` on. */
-static inline real dot(const real *x, const real *y, int32_t length) {
-    real sums[LANES];
-    EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) sums[l] += x[i + l] * y[i + l];
-    return total(sums);
+/* A number in (0, 1), with 23 random bits so that float32 holds it exactly. */
+static real uniform(state *s) {
+    s->rng = s->rng + UINT64_C(0x9e3779b97f4a7c15);
+    return ((real)(int32_t)(mix(s->rng) >> 41) + 0.5f) / 8.388608e+06f;
 }
 
-/* y = keep * y + gain * x. */
-static inline void blend(real *y, real keep, real gain, const real *x, int32_t length) {
-    for (int32_t i = 0; i < length; i += LANES) EACH_LANE(l) y[i + l] = keep * y[i + l] + gain * x[i + l];
+/* ---- policy: from action values to an action ---- */
+
+static void rescale_error(state *s, real factor) {
+    s->mean_error *= factor;
 }
 
-static inline void swap(real *row, int32_t i, int32_t j) {
-    const real kept = row[i];
-    row[i] = row[j];
-    row[j] = kept;
+/* Record that `action` was certain in the last state, so that its outcome says nothing of the others. */
+static int32_t insist(state *s, int32_t action) {
+    for (int32_t other = 0; other < ACTIONS; other++) s->policy[s->slot][other] = (real)(other == action);
+    return action;
 }
 
-/* Copy exactly `length` numbers, so these rows need no padding. */
-static inline void copy(real *target, const real *source_, int32_t length) {
-    for (int32_t k = 0; k < length; k++) target[k] = source_[k];
+static bool allowed(const state *s, int32_t action) {
+    return !s->masked || s->mask[action] != 0.0f;
 }
 
-/* ---- averaging: the running mean of the fast weights, which queries answer from ---- */
-
-static void rescale_means(state *s, real factor) {
-    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_mean[head], factor, FIXED + s->n);
+/* The first of the allowed actions with the highest q. */
+static int32_t greedy(const state *s) {
+    int32_t best = -1;
+    real highest = 0.0f;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (allowed(s, action)) {
+            const bool better = (s->q[action] > highest) | (best < 0); /* with no branch, which would often be guessed wrong */
+            best = better ? action : best;
+            highest = better ? s->q[action] : highest;
+        }
+    }
+    return best;
 }
 
-static void mix_in(state *s, real share) {
-    for (int32_t head = 0; head < HEADS; head++)
-        blend(s->theta_mean[head], 1.0f - share, share, s->theta[head], FIXED + s->n);
+/* The chance of each action: a softmax of q, whose greedy action is `best`, mixed with a uniform choice. */
+static void soften(state *s, int32_t slot, int32_t best, real epsilon) {
+    real *policy = s->policy[slot];
+    const real top = s->q[best];
+    const real temperature = TEMPERATURE * s->daring * s->mean_error;
+    const real coldness = LOG2_E / (temperature + 1e-30f);
+    real summed = 0.0f;
+    real count = 0.0f;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        real weight = 0.0f;
+        if (allowed(s, action)) {
+            s->exponent[0] = maximum((s->q[action] - top) * coldness, LEAST_EXPONENT);
+            weight = power_of_two(s->exponent[0]);
+            count += 1.0f;
+        }
+        policy[action] = weight;
+        summed += weight;
+    }
+    const real share = (1.0f - epsilon) / summed;
+    const real lowest = epsilon / count;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        if (allowed(s, action)) policy[action] = share * policy[action] + lowest;
+    }
 }
 
-/* Bring the mean up to date. Once its window is long, steps can be skipped. */
-static void average_weights(state *s) {
-    const real window = 1.0f + AVERAGING * minimum((real)s->steps, MATURITY);
-    const int32_t period = window >= 128.0f ? PERIOD : 1;
-    if ((s->steps & (period - 1)) == 0) mix_in(s, (real)period / window);
+static void track_error(state *s, real error) {
+    s->mean_error += maximum(ERROR_RATE, 1.0f / (real)(s->steps + 1)) * (magnitude(error) - s->mean_error);
 }
 
-static void inherit_means(state *s, int32_t j, int32_t slot, int32_t known) {
-    for (int32_t head = 0; head < HEADS; head++)
-        s->theta_mean[head][FIXED + j] = estimate(s, s->theta_mean[head], slot, known);
+/* A copied policy is undone by the errors of young values, if it explores before those have settled. */
+static void grow_daring(state *s) {
+    if (s->imitated_at) {
+        const real since = maximum((real)(s->scheduled_at - s->imitated_at), 0.0f) + 1.0f;
+        s->daring = since / (since + CAUTION_TIME);
+        s->exploration_rate *= s->daring;
+    }
 }
 
-static void swap_means(state *s, int32_t i, int32_t j) {
-    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_mean[head], FIXED + i, FIXED + j);
+/* An action from the last state's policy. */
+static int32_t draw(state *s) {
+    const real *policy = s->policy[s->slot];
+    real left = uniform(s);
+    int32_t chosen = 0;
+    for (int32_t action = 0; action < ACTIONS; action++) {
+        chosen = minimum(policy[action], left) > 0.0f ? action : chosen; /* with no branch, as in `greedy` */
+        left -= policy[action];
+    }
+    return chosen;
 }
 
-/* ---- rehearsal: learning again from the memory ---- */
-
-static void drop_return(state *s, real factor) {
-    (void)factor;
-    s->carrying = false;
-}
-
-static void drop_run(const state *s) {
-    (void)s;
-}
-
-/* ---- memory: the latest transitions, in a ring ---- */
-
-static void forget(const state *s) {
-    (void)s;
+/* Draw from the last state's policy, or go on repeating an earlier draw.
+ *
+ * A run of one action reaches states that dithering never does. The length of a run has a heavy
+ * tail, as in Dabney and others' temporally extended epsilon-greedy. */
+static int32_t explore(state *s) {
+    if (s->hold > 0 && s->action >= 0 && allowed(s, s->action)) {
+        s->hold -= 1;
+        return s->action;
+    }
+    s->hold = 0;
+    const int32_t chosen = draw(s);
+    if (uniform(s) < s->exploration_rate) s->hold = (int32_t)minimum(1.0f / sqrtf(uniform(s)) - 1.0f, MAX_HOLD);
+    return chosen;
 }
 
 /* ---- schedule: step sizes and exploration, as functions of the number of updates so far ---- */
 
 /* 1 at first, and a half after `time` updates. It stops falling at maturity, to keep adapting. */
 static real fade(const state *s, real time) {
-    return time / (time + minimum((real)s->steps, MATURITY));
+    return time / (time + minimum((real)s->scheduled_at, MATURITY));
 }
 
-static real fast_rate(const state *s) {
-    return BETA * fade(s, BETA_TIME);
+static void reschedule(state *s) {
+    s->scheduled_at = s->steps - s->steps % PERIOD;
+    s->fast_fade = fade(s, BETA_TIME);
+    s->slow_fade = s->fast_fade * fade(s, MATURITY);
+    s->exploration_rate = EPSILON * (EPSILON_FLOOR + (1.0f - EPSILON_FLOOR) * fade(s, EPSILON_TIME));
+    grow_daring(s);
 }
 
-/* The slow timescale takes every second transition, which learns as well as all.
+static void follow_schedules(state *s) {
+    if (s->steps >= s->scheduled_at + PERIOD) reschedule(s);
+}
+
+static real fast_rate(state *s) {
+    follow_schedules(s); /* for a rule that counts its step after `upkeep` */
+    return BETA * s->fast_fade;
+}
+
+/* True once in `period` updates, which is a power of 2.
  *
- * The phase flips now and then, so that a plant with a period of two still shows it every state. */
-static bool slow_turn(const state *s) {
-    return ((s->steps + (s->steps >> 6)) & 1) == 0;
-}
-
-/* The factor on both slow step sizes. It falls faster than the fast one: alpha / beta -> 0. */
-static real slow_fade(const state *s) {
-    return fade(s, BETA_TIME) * fade(s, MATURITY);
-}
-
-static real exploration_rate(const state *s) {
-    return EPSILON * (EPSILON_FLOOR + (1.0f - EPSILON_FLOOR) * fade(s, EPSILON_TIME));
+ * The phase moves now and then, so that a plant with that period still shows every state. */
+static bool is_turn(const state *s, int32_t period) {
+    return ((s->steps + (s->steps >> 6)) & (period - 1)) == 0;
 }
 
 /* ---- td: the fast timescale ---- */
 
-static void follow_traces(state *s, real step) {
-    for (int32_t head = 0; head < HEADS; head++) {
-        real *theta = s->theta[head];
-        const real *trace = s->trace[head];
-        UNROLLED for (int32_t i = 0; i < FIXED + s->n; i += LANES)
-            EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
-    }
-}
-
-/* The last update took an error code for a state. Its traces are still there to undo it. */
-static void retract(state *s) {
-    follow_traces(s, -s->last_update);
-    s->last_update = 0.0f;
+static void rescale_values(state *s, real factor) {
+    for (int32_t head = 0; head < HEADS; head++) scale(s->theta[head], factor, FIXED + s->n);
 }
 
 static void clear_traces(state *s) {
     for (int32_t head = 0; head < HEADS; head++) scale(s->trace[head], 0.0f, FIXED + s->n);
 }
 
-/* q = weights . phi, for every head. */
-static void evaluate(state *s, real (*weights)[320], int32_t slot) {
-    for (int32_t head = 0; head < HEADS; head++) s->q[head] = weighted_sum(s, weights[head], slot, 0);
-}
-
-static void rescale_values(state *s, real factor) {
-    s->last_update = 0.0f;
-    for (int32_t head = 0; head < HEADS; head++) scale(s->theta[head], factor, FIXED + s->n);
+/* gamma lambda, and less after an action that the policy seldom takes. */
+static real trace_decay(const state *s, int32_t action) {
+    const real *policy = s->policy[s->slot];
+    real likeliest = 0.0f;
+    for (int32_t head = 0; head < HEADS; head++) likeliest = maximum(likeliest, policy[head]);
+    const real surprise = likeliest > 0.0f ? 1.0f - policy[action] / likeliest : 0.0f;
+    return GAMMA * LAM * (1.0f - TRACE_CUT * surprise);
 }
 
 /* The products of the last state's features with the action's weights, its trace, and themselves. */
@@ -598,15 +1125,6 @@ static void recall(const state *s, int32_t action, real *value_out, real *visits
     *norm2_out = total(squares);
 }
 
-/* gamma lambda, and less after an action that the policy seldom takes. */
-static real trace_decay(const state *s, int32_t action) {
-    const real *policy = s->policy[s->slot];
-    real likeliest = 0.0f;
-    for (int32_t head = 0; head < HEADS; head++) likeliest = maximum(likeliest, policy[head]);
-    const real surprise = likeliest > 0.0f ? 1.0f - policy[action] / likeliest : 0.0f;
-    return GAMMA * LAM * (1.0f - TRACE_CUT * surprise);
-}
-
 /* One number takes the decay for all traces, until it is small. */
 static void fade_traces(state *s, real decay) {
     s->trace_scale *= decay;
@@ -616,24 +1134,69 @@ static void fade_traces(state *s, real decay) {
     }
 }
 
-/* Q(lambda) with the step split in two: a state's value, and its actions' advantages.
+/* The traces of Q(lambda), split in two: a state's value, and its actions' advantages. Return the action's value.
  *
  * All actions share the first part. The second follows 1[b = action] - policy(b), which averages
  * to 0, so that an error in the state's value does not leak into the choice between actions. */
-static void advantage_update(state *s, int32_t action, real error, real visits, real norm2) {
+static real lay_traces(state *s, int32_t action) {
     const real decay = trace_decay(s, action);
-    real inverse = 1.0f / (norm2 + 1e-06f);
-    const real shared = maximum(1.0f - VISIT_CAP * decay * visits, 0.0f);
-    real step = fast_rate(s) * error;
+    real value;
+    real visits;
+    real norm2;
+    recall(s, action, &value, &visits, &norm2);
     fade_traces(s, decay);
-    inverse = inverse / s->trace_scale;
-    step = step * s->trace_scale;
-    for (int32_t head = 0; head < HEADS; head++) {
-        const real gain = inverse * (shared + ADVANTAGE * ((real)(head == action) - s->policy[s->slot][head]));
-        add_features(s, s->trace[head], s->slot, gain);
+    const real inverse = 1.0f / ((norm2 + 1e-06f) * s->trace_scale);
+    const real *policy = s->policy[s->slot];
+    const real shared = maximum(1.0f - VISIT_CAP * decay * visits, 0.0f);
+    for (int32_t head = 0; head < HEADS; head++)
+        add_features(s, s->trace[head], s->slot, inverse * (shared + ADVANTAGE * ((real)(head == action) - policy[head])));
+    return value;
+}
+
+/* q = weights . phi, for every head. Three share a pass, since a loop's unforeseen end costs more than its sums. */
+static void evaluate(state *s, real (*weights)[320], int32_t slot) {
+    const uint16_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const int32_t last = HEADS - 1;
+    for (int32_t head = 0; head < HEADS; head += 3) {
+        const real *first = weights[head];
+        const real *second = weights[lesser(head + 1, last)];
+        const real *third = weights[lesser(head + 2, last)];
+        real firsts[LANES];
+        real seconds[LANES];
+        real thirds[LANES];
+        EACH_LANE(l) {
+            firsts[l] = 0.0f;
+            seconds[l] = 0.0f;
+            thirds[l] = 0.0f;
+        }
+        for (int32_t b = 0; b < s->live_count[slot]; b++) {
+            const int32_t i = live[b];
+            EACH_LANE(l) {
+                const real here = phi[i + l];
+                firsts[l] += here * first[i + l];
+                seconds[l] += here * second[i + l];
+                thirds[l] += here * third[i + l];
+            }
+        }
+        s->q[lesser(head + 2, last)] = total(thirds);
+        s->q[lesser(head + 1, last)] = total(seconds);
+        s->q[head] = total(firsts);
     }
-    s->last_update = step;
-    follow_traces(s, step);
+}
+
+static void follow_traces(state *s, real step) {
+    for (int32_t head = 0; head < HEADS; head++) {
+        real *theta = s->theta[head];
+        const real *trace = s->trace[head];
+        UNROLLED for (int32_t i = 0; i < FIXED + s->n; i += LANES)
+            EACH_LANE(l) theta[i + l] = theta[i + l] + step * trace[i + l];
+    }
+}
+
+/* theta += beta delta z. */
+static void fast_update(state *s, real error) {
+    follow_traces(s, fast_rate(s) * s->trace_scale * error);
 }
 
 static void inherit_values(state *s, int32_t j, int32_t slot, int32_t known) {
@@ -650,169 +1213,10 @@ static void swap_values(state *s, int32_t i, int32_t j) {
     }
 }
 
-/* ---- attention: the slow timescale, which learns where to attend ---- */
-
-static void rescale_slow_values(state *s, real factor) {
-    for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
-    s->gradient_power = 0.0f;
-}
-
-/* The slow value of the state in `slot`, and the sum of its squared features. */
-static void slow_value(const state *s, int32_t head, int32_t slot, real *value_out, real *squares_out) {
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    const real *weights = s->theta_bar[head];
-    real values[LANES];
-    real squares[LANES];
-    EACH_LANE(l) {
-        values[l] = 0.0f;
-        squares[l] = 0.0f;
-    }
-    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
-        EACH_LANE(l) {
-            const real here = phi[live[b] + l];
-            values[l] += weights[live[b] - FIXED + l] * here;
-            squares[l] += here * here;
-        }
-    }
-    *value_out = total(values);
-    *squares_out = total(squares);
-}
-
-/* gradient += factor grad V, in O(nm): grad V = sum_i (theta_bar_i phi_i - V a_i) psi_i. */
-static void add_gradient(state *s, int32_t head, int32_t slot, real value, real factor) {
-    if (s->attention_total[slot] <= 1.0f) { /* one centre has it all, and the sum would be rounding alone */
-        return;
-    }
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    const real *a = s->attention[slot];
-    const real *weights = s->theta_bar[head];
-    real *pull = s->scores; /* the scores are done with */
-    const int32_t first = s->first_center[slot];
-    value /= s->attention_total[slot];
-    for (int32_t b = first; b < s->live_count[slot]; b++) {
-        const int32_t i = live[b] - FIXED;
-        EACH_LANE(l) pull[i + l] = weights[i + l] * phi[live[b] + l] - value * a[i + l];
-    }
-    for (int32_t k = 0; k < SENSORS; k++) {
-        const real x = s->position[slot][k];
-        const real *centers = s->centers[k];
-        real sums[LANES];
-        EACH_LANE(l) sums[l] = 0.0f;
-        for (int32_t b = first; b < s->live_count[slot]; b++) {
-            const int32_t i = live[b] - FIXED;
-            EACH_LANE(l) sums[l] += pull[i + l] * magnitude(x - centers[i + l]);
-        }
-        s->gradient[k] += factor * total(sums);
-    }
-}
-
-/* grad V(s) - g grad V(s'). */
-static void attention_gradient(state *s, int32_t head, int32_t next_head, real value, real next_value, real g) {
-    for (int32_t k = 0; k < SENSORS; k++) s->gradient[k] = 0.0f;
-    add_gradient(s, head, s->slot, value, 1.0f);
-    add_gradient(s, next_head, 1 - s->slot, next_value, -g);
-}
-
-/* 1 over the running RMS of the gradient, which makes a slow step blind to the rewards' scale. */
-static real normalised_rate(state *s, real power) {
-    const real share = s->gradient_power > 0.0f ? maximum(0.001f, 1.0f / (real)(s->steps + 1)) : 1.0f;
-    s->gradient_power += share * (minimum(power, HUGE) - s->gradient_power);
-    return 1.0f / sqrtf(s->gradient_power + 1e-30f);
-}
-
-/* Follow the gradient in the logarithm of each relevance, and keep their mean at 1. */
-static void move_relevance(state *s, real error, real rate) {
-    real power = 0.0f;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        s->gradient[k] *= -error * s->relevance[k];
-        power += s->gradient[k] * s->gradient[k];
-    }
-    const real step = rate * normalised_rate(s, power / (real)SENSORS);
-    /* The pull grows with age. Given long enough, the gradient starves the sensors that change fastest. */
-    const real pull = rate * RELEVANCE_PULL * (1.0f + 4.0f * minimum((real)s->steps / MATURITY, 1.0f));
-    real summed = 0.0f;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        const real tilted = s->gradient[k] + RELEVANCE_TILT * magnitude(s->gradient[k]);
-        const real u = s->relevance[k];
-        const real move = clip(step * tilted, MAX_MOVE);
-        /* The small terms meet first: alone, the pull would be rounded away in float32. */
-        s->relevance[k] = maximum(u + (u * move + pull * (1.0f - u)), RELEVANCE_FLOOR);
-        summed += s->relevance[k];
-    }
-    const real inverse_mean = (real)SENSORS / summed;
-    for (int32_t k = 0; k < SENSORS; k++) s->relevance[k] *= inverse_mean;
-}
-
-/* theta_bar += step phi. */
-static void descend(state *s, int32_t head, int32_t slot, real step) {
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    real *weights = s->theta_bar[head];
-    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
-        const int32_t i = live[b] - FIXED;
-        EACH_LANE(l) weights[i + l] = weights[i + l] + step * phi[live[b] + l];
-    }
-}
-
-/* Put the slow weights back in their ball, beside parameters whose squares sum to `others`. Return the factor. */
-static real project(state *s, real others) {
-    real squares = others;
-    real factor = 1.0f;
-    for (int32_t head = 0; head < HEADS; head++) squares += dot(s->theta_bar[head], s->theta_bar[head], s->n);
-    s->slow_norm = sqrtf(squares);
-    if (s->slow_norm > PROJECTION) {
-        factor = PROJECTION / s->slow_norm;
-        s->slow_norm = PROJECTION;
-        for (int32_t head = 0; head < HEADS; head++) scale(s->theta_bar[head], factor, s->n);
-    }
-    return factor;
-}
-
-/* Descend the squared TD error of the slow values, in theta_bar and in the relevance of sensors. */
-static void slow_update(state *s, int32_t head, int32_t next_head, real reward, real discount, real rho) {
-    real value;
-    real squares;
-    slow_value(s, head, s->slot, &value, &squares);
-    real next_value;
-    real next_squares;
-    slow_value(s, next_head, 1 - s->slot, &next_value, &next_squares);
-    const real error = rho * (reward + discount * next_value - value);
-    const real norm2 = squares + next_squares;
-    const real faded = slow_fade(s);
-    const real g = discount * RESIDUAL;
-    const real step = ALPHA * faded * error / (norm2 + 1e-06f);
-    if (s->n > 1) { /* one centre has no gradient */
-        attention_gradient(s, head, next_head, value, next_value, g);
-        move_relevance(s, error, ATTENTION_RATE * faded);
-    }
-    descend(s, head, s->slot, step);
-    descend(s, next_head, 1 - s->slot, -g * step);
-    /* By the triangle inequality, so the norm itself is seldom needed. Relevance has bounds of its own. */
-    s->slow_norm += magnitude(step) * (1.0f + norm2);
-    if (s->slow_norm > PROJECTION) project(s, 0.0f);
-}
-
-static void inherit_slow_values(state *s, int32_t j, int32_t slot, int32_t known) {
-    for (int32_t head = 0; head < HEADS; head++) {
-        real value;
-        real _;
-        slow_value(s, head, slot, &value, &_);
-        s->theta_bar[head][j] = known ? value : 0.0f;
-        s->slow_norm += magnitude(s->theta_bar[head][j]);
-        (void)_;
-    }
-}
-
-static void swap_slow_values(state *s, int32_t i, int32_t j) {
-    for (int32_t head = 0; head < HEADS; head++) swap(s->theta_bar[head], i, j);
-}
-
 /* ---- dictionary: the dictionary ---- */
 
 static void shift_centers(state *s, int32_t k, real factor, real shift) {
-    for (int32_t i = 0; i < s->n; i++) s->centers[k][i] = factor * s->centers[k][i] + shift;
+    for (int32_t i = 0; i < s->n; i++) s->centers[k][i] = clip(factor * s->centers[k][i] + shift, REACH);
 }
 
 /* MNC is a threshold on the distance to the nearest centre, which `encode` has found. */
@@ -823,7 +1227,7 @@ static bool is_novel(const state *s) {
 /* Find centre j's squared distance to its nearest neighbour, in O(nm). */
 static void refresh_spacing(state *s, int32_t j) {
     real nearest[LANES];
-    EACH_LANE(l) nearest[l] = FAR;
+    EACH_LANE(l) nearest[l] = FAR_;
     s->vacant[j] = ENDLESS;
     for (int32_t i = 0; i < s->n; i += LANES) {
         real distance2[LANES];
@@ -840,12 +1244,15 @@ static void refresh_spacing(state *s, int32_t j) {
     s->spacing[j] = least(nearest);
 }
 
-/* Let the radius sink towards its floor, and keep spacings true as ranges and relevance move. */
+/* After each update: follow the schedules, let the radius sink towards its floor, and keep spacings true. */
 static void upkeep(state *s) {
-    const real lowest = MIN_RADIUS * (1.0f + RADIUS_BOOST * fade(s, RADIUS_TIME));
-    /* As a difference, since float32 would round 1 - radius_relax coarsely. */
-    s->radius = maximum(s->radius - s->radius * RADIUS_RELAX, lowest);
-    if (s->n && s->steps % REFRESH_PERIOD == 2 && !is_novel(s)) { /* a novel state brings work enough */
+    if (s->steps % PERIOD == 0) {
+        follow_schedules(s);
+        const real lowest = MIN_RADIUS * (1.0f + RADIUS_BOOST * fade(s, RADIUS_TIME));
+        /* As a difference, since float32 would round 1 - radius_relax coarsely. */
+        s->radius = maximum(s->radius - s->radius * minimum((real)PERIOD * RADIUS_RELAX, 1.0f), lowest);
+    }
+    if (s->n && s->steps % REFRESH_PERIOD == REFRESH_PHASE && !is_novel(s)) { /* a novel state brings work enough */
         refresh_spacing(s, (int32_t)(s->steps / REFRESH_PERIOD % s->n));
     }
 }
@@ -880,7 +1287,7 @@ static void place(state *s, int32_t j, int32_t slot, int32_t known) {
     for (int32_t k = 0; k < SENSORS; k++) s->centers[k][j] = s->position[slot][k];
     s->n += j == s->n;
     s->vacant[j] = 0.0f;
-    s->spacing[j] = minimum(s->nearest, FAR);
+    s->spacing[j] = minimum(s->nearest, FAR_);
 }
 
 /* Find a place for the novel position in `slot`, if one is free or redundant. Return whether one was. */
@@ -904,6 +1311,34 @@ static void swap_centers(state *s, int32_t i, int32_t j) {
 
 static void mark_centers(state *s) {
     for (int32_t i = 0; i < s->n; i++) s->vacant[i] = 0.0f;
+}
+
+/* ---- imitation: learning to prefer the actions of another controller ---- */
+
+/* Raise the action that was taken in the state in `slot` above its best rival, by a margin. */
+static void imitate(state *s, int32_t slot, int32_t action) {
+    int32_t rival = action;
+    real shortfall = 0.0f;
+    s->copied = true;
+    /* Imitating adds to the TD errors, so a margin that followed them alone could grow without end. */
+    const real unit = maximum(minimum(s->mean_error, magnitude(s->mean_reward)), 0.01f);
+    const real needed = weighted_sum(s, s->theta[action], slot, 0) - MARGIN * unit;
+    for (int32_t head = 0; head < HEADS; head++) {
+        const real excess = weighted_sum(s, s->theta[head], slot, 0) - needed;
+        if (head != action && excess > shortfall) {
+            rival = head;
+            shortfall = excess;
+        }
+    }
+    const real step = 0.5f * minimum(shortfall, 1e+12f) / (weighted_sum(s, s->phi[slot], slot, 0) + 1e-06f); /* each goes half way */
+    add_features(s, s->theta[action], slot, step);
+    add_features(s, s->theta[rival], slot, -step);
+}
+
+/* The greedy action. Its outcome may not undo a copied policy, whose other actions were never tried. */
+static int32_t exploit(state *s) {
+    const int32_t best = greedy(s);
+    return s->copied ? insist(s, best) : best;
 }
 
 /* ---- order: keeping near centres side by side in memory, so that a state's attention falls on few blocks ---- */
@@ -958,141 +1393,120 @@ static void sort_centers(state *s, int32_t slot) {
     list_centers(s, slot, s->attention[slot], 0.0f);
 }
 
-/* ---- rng: random numbers from SplitMix64, whose whole state is one word of the learner ---- */
+/* ---- requests: what Python can ask of an Agent or a ValueAgent, and the checks that come before any change ---- */
 
-/* Scramble an unsigned 64-bit number. */
-static inline uint64_t mix(uint64_t z) {
-    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return z ^ (z >> 31);
-}
-
-/* A number in (0, 1), with 23 random bits so that float32 holds it exactly. */
-static real uniform(state *s) {
-    s->rng = s->rng + UINT64_C(0x9e3779b97f4a7c15);
-    return ((real)(int32_t)(mix(s->rng) >> 41) + 0.5f) / 8.388608e+06f;
-}
-
-/* ---- policy: from action values to an action ---- */
-
-static void rescale_error(state *s, real factor) {
-    s->mean_error *= factor;
-}
-
-static bool allowed(const state *s, int32_t action) {
-    return !s->masked || s->mask[action] != 0.0f;
-}
-
-/* The first of the allowed actions with the highest q. */
-static int32_t greedy(const state *s) {
-    int32_t best = -1;
-    real highest = 0.0f;
-    for (int32_t action = 0; action < ACTIONS; action++) {
-        if (allowed(s, action)) {
-            const bool better = (s->q[action] > highest) | (best < 0); /* with no branch, which would often be guessed wrong */
-            best = better ? action : best;
-            highest = better ? s->q[action] : highest;
-        }
-    }
-    return best;
-}
-
-/* Record that `action` was certain in the last state, so that its outcome says nothing of the others. */
-static int32_t insist(state *s, int32_t action) {
-    for (int32_t other = 0; other < ACTIONS; other++) s->policy[s->slot][other] = (real)(other == action);
-    return action;
-}
-
-static void track_error(state *s, real error) {
-    s->mean_error += maximum(ERROR_RATE, 1.0f / (real)(s->steps + 1)) * (magnitude(error) - s->mean_error);
-}
-
-/* The chance of each action: a softmax of q, mixed with a uniform choice. */
-static void soften(state *s, int32_t slot, real epsilon) {
-    real *policy = s->policy[slot];
-    const int32_t best = greedy(s);
-    const real temperature = TEMPERATURE * s->mean_error;
-    const real coldness = 1.0f / (temperature + 1e-30f);
-    real summed = 0.0f;
-    real count = 0.0f;
-    for (int32_t action = 0; action < ACTIONS; action++) {
-        policy[action] = action == best ? 1.0f : 0.0f;
-        if (allowed(s, action)) {
-            policy[action] = expf(maximum((s->q[action] - s->q[best]) * coldness, -80.0f));
-            summed += policy[action];
-            count += 1.0f;
-        }
-    }
-    const real share = (1.0f - epsilon) / summed;
-    const real lowest = epsilon / count;
-    for (int32_t action = 0; action < ACTIONS; action++) {
-        if (allowed(s, action)) policy[action] = share * policy[action] + lowest;
-    }
-}
-
-/* An action from the last state's policy. */
-static int32_t draw(state *s) {
-    const real *policy = s->policy[s->slot];
-    real left = uniform(s);
-    int32_t chosen = 0;
-    for (int32_t action = 0; action < ACTIONS; action++) {
-        if (policy[action] > 0.0f && left > 0.0f) {
-            chosen = action;
-            left -= policy[action];
-        }
-    }
-    return chosen;
-}
-
-/* Draw from the last state's policy, or go on repeating an earlier draw.
- *
- * A run of one action reaches states that dithering never does. The length of a run has a heavy
- * tail, as in Dabney and others' temporally extended epsilon-greedy. */
-static int32_t explore(state *s) {
-    if (s->hold > 0 && s->action >= 0 && allowed(s, s->action)) {
-        s->hold -= 1;
-        return s->action;
-    }
-    s->hold = 0;
-    const int32_t chosen = draw(s);
-    if (uniform(s) < exploration_rate(s)) s->hold = (int32_t)minimum(1.0f / sqrtf(uniform(s)) - 1.0f, MAX_HOLD);
-    return chosen;
-}
-
-/* ---- imitation: learning to prefer the actions of another controller ---- */
-
-/* Raise the action that was taken in the state in `slot` above its best rival, by a margin. */
-static void imitate(state *s, int32_t slot, int32_t action) {
-    int32_t rival = action;
-    real shortfall = 0.0f;
-    s->copied = true;
-    /* Imitating adds to the TD errors, so a margin that followed them alone could grow without end. */
-    const real unit = maximum(minimum(s->mean_error, magnitude(s->mean_reward)), 0.01f);
-    const real needed = weighted_sum(s, s->theta[action], slot, 0) - MARGIN * unit;
-    for (int32_t head = 0; head < HEADS; head++) {
-        const real excess = weighted_sum(s, s->theta[head], slot, 0) - needed;
-        if (head != action && excess > shortfall) {
-            rival = head;
-            shortfall = excess;
-        }
-    }
-    const real step = 0.5f * minimum(shortfall, 1e+12f) / (weighted_sum(s, s->phi[slot], slot, 0) + 1e-06f); /* each goes half way */
-    add_features(s, s->theta[action], slot, step);
-    add_features(s, s->theta[rival], slot, -step);
-}
-
-/* The greedy action. Its outcome may not undo a copied policy, whose other actions were never tried. */
-static int32_t exploit(state *s) {
-    const int32_t best = greedy(s);
-    return s->copied ? insist(s, best) : best;
+/* After a query: the value of an action, in the rewards' own units. */
+static real action_value(const state *s, int32_t action) {
+    return (s->q[action] + s->baseline) * s->reward_unit;
 }
 
 /* ---- boundary: the one compiled entry point of a rule, and its reading of Python objects ---- */
 
 /* Saved state has been put into a new buffer, and the derived fields must follow it. */
 static void restored(state *s) {
+    reschedule(s);
     mark_centers(s);
     list_saved(s);
+}
+
+/* ---- recovery: recovery from a faulty sensor, whatever the fault looks like ---- */
+
+/* The kept model is refuted once it has failed for long, or after a leap. */
+static void try_model(state *s, real misfit) {
+    s->disputed = misfit > MINORITY ? lesser(s->disputed + (misfit > MAJORITY), DISPUTE) : 0;
+    if (s->verdict) {
+        s->verdict = s->lead > MAJORITY ? UPHELD : s->verdict;
+    } else if (s->departure == ERRATIC) {
+        s->verdict = UPHELD;
+    } else if (s->disputed >= (s->departure == LEAP ? 1 : DISPUTE)) {
+        s->verdict = REFUTED;
+        s->suspected = true;
+    }
+}
+
+static void follow_spell(state *s) {
+    const int32_t found = judge(s);
+    const real misfit = largest(s->misfit, RELATED);
+    s->departure = greater(s->departure, found);
+    try_model(s, misfit);
+    const bool gradual = (FAMILIAR < s->departure && s->departure < LEAP) && !s->verdict;
+    s->lingered = gradual ? lesser(s->lingered + (found < FAR), LINGERING) : 0;
+    /* A policy that a fault has spoilt may hold the plant somewhat outside its range, so that must not keep it waiting.
+     * Where a range has been stretched much, one window that fits the model is enough; beyond its reach, none is needed. */
+    bool inconsistent = misfit > MINORITY && s->verdict != UPHELD;
+    if (inconsistent && is_blurred(s, SMALL_PART)) inconsistent = s->failed && !is_blurred(s, 1.0f / FRAME_REACH);
+    if (found < (s->departure >= LEAP ? FAR : NEAR) && !inconsistent) {
+        s->settled += s->settled < TRIAL;
+        s->usual_error += (s->mean_error * s->reward_unit - s->usual_error) / ERROR_MEMORY_;
+    } else {
+        s->settled = 0;
+    }
+    for (int32_t kind_ = 0; kind_ < 2; kind_++) s->spells[kind_] -= s->spells[kind_] / SPELL_MEMORY_;
+}
+
+/* The steps after which a spell that goes on is the plant's own. */
+static real patience(const state *s, bool recurs, bool blurred) {
+    if (s->verdict == REFUTED && !blurred) return LONGEST_MISFIT;
+    return maximum(LASTING * (real)s->kept_at, s->departure == ERRATIC && !recurs ? LONGEST_FAULT : 0.0f);
+}
+
+/* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
+
+static void set_range(state *s, int32_t k, real low, real high) {
+    s->low[k] = low;
+    s->high[k] = high;
+    s->middle[k] = 0.5f * low + 0.5f * high;
+    s->inverse_span[k] = high - low > TINY ? 1.0f / (high - low) : 0.0f;
+}
+
+/* Take in one of the first readings. A range starts at their median, which is left in `origin` too. */
+static void start_ranges(state *s, const real *reading, real *origin) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        real x = clip(reading[k], HUGE);
+        if (s->readings_seen == 1) {
+            s->low[k] = minimum(s->low[k], x);
+            s->high[k] = maximum(s->high[k], x);
+        } else {
+            x = s->readings_seen ? minimum(maximum(x, s->low[k]), s->high[k]) : x;
+            s->low[k] = x;
+            s->high[k] = x;
+            origin[k] = x;
+        }
+    }
+    s->readings_seen += 1;
+}
+
+/* Whether a reading is well outside a range that is known, and the last one was inside. */
+static bool is_spike(const state *s, int32_t k, real excess, real span) {
+    return s->steps >= FORMING && (excess > OVERREACH * span && OVERREACH * span > 0.0f) && (s->low[k] <= s->last_reading[k] && s->last_reading[k] <= s->high[k]);
+}
+
+/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
+static void locate(state *s, int32_t slot, const real *reading) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = clip(reading[k], HUGE) - s->low[k] - 0.5f * (s->high[k] - s->low[k]); /* as `from_middle`, with no branch */
+        s->position[slot][k] = clip(offset * s->inverse_span[k], REACH);
+    }
+}
+
+/* reading - middle, by way of the range's end, which was itself a reading.
+ *
+ * Under a large offset, a float32 cannot hold the middle finely enough. */
+static real from_middle(const state *s, int32_t k, real reading) {
+    const real x = clip(reading, HUGE);
+    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
+    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
+}
+
+/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
+static real overshoot(const state *s, const real *reading) {
+    real most = 0.0f;
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = magnitude(from_middle(s, k, reading[k]));
+        if (offset > 0.0f)
+            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
+    }
+    return minimum(most, 1e+06f);
 }
 
 /* ---- baseline: the constant that values are measured from, and how it follows rewards that change their offset or shrink ---- */
@@ -1145,7 +1559,7 @@ static void rebase(state *s, real reward) {
 /* Whether to skip a reward far outside the range, until it is known whether all have moved. */
 static bool is_stray(state *s, real reward) {
     const real span = s->reward_high - s->reward_low;
-    if (s->ranged < WINDOW || !(maximum(s->reward_low - reward, reward - s->reward_high) > span && span > 0.0f)) {
+    if (s->ranged < WINDOW_ || !(maximum(s->reward_low - reward, reward - s->reward_high) > span && span > 0.0f)) {
         if (s->strays) stretch_to_strays(s);
         return false;
     }
@@ -1172,106 +1586,72 @@ static void track_baseline(state *s, real reward, real discount) {
 
 /* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
 
-/* Sensor k's range has grown: what was at position x is now at factor * x + shift. */
+/* Sensor k's range has changed: what was at position x is now at factor * x + shift. */
 static void widened(state *s, int32_t k, real factor, real shift) {
     excuse_strays(s, k, factor, shift);
     shift_centers(s, k, factor, shift);
 }
 
-/* Stretch sensor k's range to hold x, and keep every position at the reading where it was. */
-static void widen(state *s, int32_t k, real x) {
-    const real low = s->low[k];
+/* Give sensor k another range, and keep every position at the reading where it was. */
+static void change_range(state *s, int32_t k, real low, real high) {
     const real before = s->high[k] - s->low[k];
-    s->low[k] = minimum(s->low[k], x);
-    s->high[k] = maximum(s->high[k], x);
-    const real span = s->high[k] - s->low[k];
-    if (span > TINY) {
-        const real factor = before / span;
-        const real shift = (x < low ? 0.5f : -0.5f) * (1.0f - factor);
-        s->position[s->slot][k] = factor * s->position[s->slot][k] + shift;
-        s->middle[k] = 0.5f * s->low[k] + 0.5f * s->high[k];
-        s->inverse_span[k] = 1.0f / span;
+    const real offset = s->low[k] - low;
+    set_range(s, k, low, high);
+    if (high - low > TINY) {
+        const real factor = minimum(before / (high - low), MAX_FACTOR);
+        const real shift = clip(offset / (high - low), MAX_FACTOR) + 0.5f * (factor - 1.0f);
+        s->position[s->slot][k] = clip(factor * s->position[s->slot][k] + shift, REACH);
         widened(s, k, factor, shift);
     }
 }
 
-/* Take a reading into the ranges. Return whether it looks like a glitch. */
-static bool track_ranges(state *s, const real *reading) {
-    bool wild = false;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        real x = clip(reading[k], HUGE);
-        const real low = s->low[k];
-        const real high = s->high[k];
-        const real excess = maximum(low - x, x - high);
-        const real span = high - low;
-        if (s->readings_seen < 3) {
-            /* A range starts at the median of three readings, since any one may be a glitch. */
-            if (s->readings_seen == 1) {
-                s->low[k] = minimum(low, x);
-                s->high[k] = maximum(high, x);
-            } else {
-                x = s->readings_seen ? minimum(maximum(x, low), high) : x;
-                s->low[k] = x;
-                s->high[k] = x;
-                s->middle[k] = x;
-            }
-            continue;
-        }
-        const bool leapt = s->repeats[k] == 1;
-        const int32_t repeats = follow(s, k, x, excess, span);
-        if (repeats > 1) {
-            /* Even if it is believed, one value needs no room in the range. */
-            if (has_failed(s, k)) {
-                wild = true;
-                if (repeats == 2) retract(s);
-            }
-            continue;
-        }
-        const real last = clip(s->last_reading[k], HUGE);
-        if (leapt && (0.0f < maximum(low - last, last - high) && maximum(low - last, last - high) <= span)) { /* it was no code after all */
-            widen(s, k, last);
-        }
-        if (excess <= span) {
-            forgive(s, k, span);
-            if (repeats) continue;
-        } else if (repeats && excess == s->suspect[k]) { /* the same code again is no new evidence */
-            wild = true;
-            continue;
-        } else {
-            const real believed = confirm(s, k, excess, span);
-            if (span > 0.0f && excess > 2.0f * believed + span) wild = true;
-            if (believed < excess) x = x > high ? high + believed : low - believed;
-        }
-        if (x < s->low[k] || x > s->high[k]) widen(s, k, x);
+/* Make room for a reading outside sensor k's range, as far as it is believed. Return whether it is a glitch. */
+static bool stretch(state *s, int32_t k, real x, real excess, real span) {
+    const real low = s->low[k];
+    const real high = s->high[k];
+    real believed = excess;
+    if (excess <= span) {
+        forgive(s, k, span);
+    } else {
+        believed = confirm(s, k, excess, span, SENSOR_PATIENCE);
+        if (believed < excess) x = x > high ? high + believed : low - believed;
     }
-    s->readings_seen += s->readings_seen < 3;
-    return wild;
+    if (believed > 0.0f) {
+        change_range(s, k, minimum(low, x), maximum(high, x));
+        if (believed > OVERREACH * span && s->most_jitter[k] > 0.0f) { /* a setpoint moves in no other way */
+            s->leapt = true;
+        }
+        note(s, k, x, believed * (real)(believed > span));
+    }
+    return span > 0.0f && excess > 2.0f * believed + span;
 }
 
-/* reading - middle, by way of the range's end, which was itself a reading.
+/* Take a reading into the ranges and the window. Return whether it looks like a glitch.
  *
- * Under a large offset, a float32 cannot hold the middle finely enough. */
-static real from_middle(const state *s, int32_t k, real reading) {
-    const real x = clip(reading, HUGE);
-    if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
-    return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
-}
-
-/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
-static void locate(state *s, int32_t slot, const real *reading) {
-    for (int32_t k = 0; k < SENSORS; k++)
-        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
-}
-
-/* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
-static real overshoot(const state *s, const real *reading) {
-    real most = 0.0f;
-    for (int32_t k = 0; k < SENSORS; k++) {
-        const real offset = magnitude(from_middle(s, k, reading[k]));
-        if (offset > 0.0f)
-            most = maximum(most, s->inverse_span[k] > 0.0f ? offset * s->inverse_span[k] - REACH : 1e+06f);
+ * Its change from the last reading counts only if it `follows` that. */
+static bool track_ranges(state *s, const real *reading, bool follows) {
+    bool wild = false;
+    const real most = follows ? HUGE : 0.0f;
+    if (s->readings_seen < FIRST_READINGS) {
+        start_ranges(s, reading, s->middle);
+        return false;
     }
-    return minimum(most, 1e+06f);
+    for (int32_t k = 0; k < SENSORS; k++) {
+        real x = reading[k];
+        if (s->low[k] <= x && x <= s->high[k]) {
+            forgive(s, k, s->high[k] - s->low[k]);
+        } else {
+            x = clip(x, HUGE);
+            const real excess = maximum(s->low[k] - x, x - s->high[k]);
+            const real span = s->high[k] - s->low[k];
+            if (is_spike(s, k, excess, span) || stretch(s, k, x, excess, span)) {
+                wild = true;
+                continue;
+            }
+        }
+        note(s, k, x, minimum(magnitude(x - s->last_reading[k]), most));
+    }
+    return wild;
 }
 
 /* ---- rewards: the scale of rewards, found from the data ---- */
@@ -1312,7 +1692,7 @@ static bool track_reward(state *s, real reward, bool terminated) {
         believed = minimum(size, (terminated ? TERMINAL_LEAP : REWARD_LEAP) * peak);
         if (terminated) s->terminal_strikes *= 0.97f;
     } else {
-        believed = confirm(s, k, size, peak);
+        believed = confirm(s, k, size, peak, REWARD_PATIENCE);
         /* A huge reward that comes only as episodes end is the task's own. */
         s->terminal_strikes = terminated ? s->terminal_strikes + 1.0f : -3.0f;
         if (s->terminal_strikes > 1.5f) believed = size;
@@ -1323,6 +1703,205 @@ static bool track_reward(state *s, real reward, bool terminated) {
     }
     const bool wild = size > maximum(WILD_REWARD * s->reward_peak, TINY);
     s->glitches += wild;
+    return wild;
+}
+
+/* ---- narrowing: a range comes back even where there is no restore point to go to, as when a sensor was faulty from the start ---- */
+
+/* Centres beyond the new range pile up at its edge, and so give way to new ones. */
+static void narrow(state *s, int32_t k, real low, real high) {
+    change_range(s, k, low, high);
+    s->relevance[k] = 1.0f;
+    s->most_jitter[k] = 0.0f;
+    s->entry[k] = 0.0f;
+    s->radius = MIN_RADIUS;
+    for (int32_t i = 0; i < s->n; i++) s->spacing[i] = 0.0f; /* which has each measured again before it gives way */
+    if (s->steps < INFANCY) {
+        rescaled(s, 0.0f);
+        s->rewards_seen = 0;
+        s->reward_unit = 1.0f;
+        s->reward_peak = 0.0f;
+        rebase(s, 0.0f);
+    }
+}
+
+static void narrow_ranges(state *s) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        real low = s->lowest[k];
+        real high = s->highest[k];
+        if (s->stayed[k]) {
+            low = minimum(low, s->stay_low[k]);
+            high = maximum(high, s->stay_high[k]);
+        }
+        if (high - low >= SMALL_PART * (s->high[k] - s->low[k]) || s->jump[k] > s->entry[k]) {
+            s->stayed[k] = 0;
+            s->stay_roughness[k] = 0.0f;
+            s->entry[k] = s->jump[k];
+            continue;
+        }
+        s->stay_low[k] = low;
+        s->stay_high[k] = high;
+        s->stayed[k] += s->stayed[k] < NOISY_STAY;
+        const real extent = s->highest[k] - s->lowest[k];
+        const real roughness = extent > TINY ? minimum(s->jump[k], extent) / extent : 0.0f;
+        s->stay_roughness[k] += (roughness - s->stay_roughness[k]) / (real)s->stayed[k];
+        const int32_t needed = s->stay_roughness[k] < NOISE ? STAY : NOISY_STAY;
+        if (s->stayed[k] >= needed && (s->entry[k] > high - low && high - low > TINY)) narrow(s, k, low, high);
+    }
+}
+
+/* ---- restore_point: a copy of what the agent knew while its sensors kept to their habits, and the way back to it ---- */
+
+/* The averaged weights stand for all, since a fault's first steps have hardly moved them. */
+static void keep(state *s) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        s->kept_low[k] = s->low[k];
+        s->kept_high[k] = s->high[k];
+        s->kept_relevance[k] = s->relevance[k];
+        s->kept_most_jitter[k] = s->most_jitter[k];
+        s->kept_rests[k] = s->rests[k];
+        copy_padded(s->kept_centers[k], s->centers[k], CAPACITY);
+    }
+    for (int32_t head = 0; head < HEADS; head++) copy_padded(s->kept_theta_mean[head], s->theta_mean[head], SPAN);
+    s->kept_at = s->steps;
+    s->kept_n = s->n;
+    s->kept_radius = s->radius;
+    s->kept_reward_unit = s->reward_unit;
+    s->kept_reward_peak = s->reward_peak;
+    s->kept_swing = s->swing;
+    s->kept_mean_reward = s->mean_reward;
+    s->kept_mean_stop = s->mean_stop;
+    s->kept_best_reward = s->best_reward;
+    s->kept_reward_low = s->reward_low;
+    s->kept_reward_high = s->reward_high;
+    s->kept_baseline = s->baseline;
+}
+
+static void revert_rewards(state *s) {
+    s->reward_unit = s->kept_reward_unit;
+    s->reward_peak = s->kept_reward_peak;
+    s->swing = s->kept_swing;
+    s->mean_reward = s->kept_mean_reward;
+    s->mean_stop = s->kept_mean_stop;
+    s->best_reward = s->kept_best_reward;
+    s->reward_low = s->kept_reward_low;
+    s->reward_high = s->kept_reward_high;
+    s->baseline = s->kept_baseline;
+    s->last_reward = s->mean_reward;
+    s->least_swing = 0.0f;
+    s->rebased_at = 0;
+    s->strays = 0;
+    rebased(s);
+}
+
+/* Go back to the restore point. The schedules go on, and the slow weights start again from the fast. */
+static void revert(state *s) {
+    clear_traces(s);
+    for (int32_t k = 0; k < SENSORS; k++) {
+        set_range(s, k, s->kept_low[k], s->kept_high[k]);
+        s->relevance[k] = s->kept_relevance[k];
+        s->most_jitter[k] = s->kept_most_jitter[k];
+        s->rests[k] = s->kept_rests[k];
+        copy_padded(s->centers[k], s->kept_centers[k], CAPACITY);
+    }
+    for (int32_t head = 0; head < HEADS; head++) {
+        copy_padded(s->theta_mean[head], s->kept_theta_mean[head], SPAN);
+        copy_padded(s->theta[head], s->theta_mean[head], SPAN);
+        copy(s->theta_bar[head], s->theta[head] + FIXED, CAPACITY);
+    }
+    s->n = s->kept_n;
+    s->radius = s->kept_radius;
+    for (int32_t i = 0; i < CAPACITY; i++) {
+        s->vacant[i] = i < s->n ? 0.0f : ENDLESS;
+        s->spacing[i] = s->radius * s->radius;
+    }
+    s->gradient_power = 0.0f; /* a bound that has the norm measured again */
+    s->slow_norm = PROJECTION;
+    revert_rewards(s);
+}
+
+/* ---- recovery: recovery from a faulty sensor, whatever the fault looks like ---- */
+
+static void renew(state *s) {
+    keep(s);
+    keep_model(s);
+    s->departure = FAMILIAR;
+    s->verdict = UNTESTED;
+    s->guarded = s->reviews == YOUTH;
+    s->kept_error = s->usual_error;
+}
+
+static void recover(state *s, bool implausible) {
+    revert(s);
+    revert_model(s);
+    s->spells[(int32_t)implausible] += 1.0f;
+    s->departure = FAMILIAR;
+    s->verdict = UNTESTED;
+    s->usual_error = s->kept_error;
+    s->mean_error = s->kept_error / s->reward_unit;
+    s->wild = true; /* the last state's features are those of another dictionary */
+    s->reviews = s->guarded ? s->reviews : 1; /* the habits so far were the fault's */
+    s->recoveries += 1;
+}
+
+/* End a spell that has lasted, or whose readings have been back for long enough to judge it. */
+static void conclude(state *s) {
+    const bool blurred = is_blurred(s, SMALL_PART);
+    const bool implausible = s->departure == ERRATIC || (s->verdict != UNTESTED && !blurred); /* far off, any plant fails the model */
+    const bool abrupt = s->departure == ERRATIC || (s->departure == LEAP && (blurred || implausible));
+    const bool recurs = s->spells[(int32_t)implausible] > RECURRING;
+    const bool ended = s->settled >= (abrupt || s->verdict == UPHELD ? 1 : TRIAL);
+    const bool taught = s->imitated_at > s->kept_at && !abrupt; /* where a teacher led is real, and could not be learnt again */
+    if (taught || (real)(s->steps - s->kept_at) > patience(s, recurs, blurred) || (s->lingered >= LINGERING && !blurred)) {
+        renew(s);
+    } else if (recurs && !implausible && s->settled) {
+        renew(s);
+        s->spells[0] = 0.0f;
+    } else if (ended && (blurred || (implausible && !recurs))) {
+        recover(s, implausible);
+    } else if (s->settled >= TRIAL) {
+        /* Smaller errors are no comfort: an agent that fails at once, every time, predicts that well. */
+        const bool grew = s->usual_error > HARM * s->kept_error;
+        const bool shrank = s->kept_error > HARM * s->usual_error;
+        if (implausible ? grew || shrank : grew && s->kept_at >= INFANCY) { /* an infant's grow as it finds its way */
+            recover(s, implausible);
+        } else {
+            renew(s);
+        }
+    }
+}
+
+static void tend_restore_point(state *s) {
+    const bool due = (real)(s->steps - s->kept_at) >= minimum(maximum((real)s->steps / 8, FIRST_RENEWAL), LAST_RENEWAL);
+    if (s->departure || s->verdict) {
+        conclude(s);
+    } else {
+        if ((due && largest(s->misfit, RELATED) <= MINORITY && !s->noisy) || (s->reviews == YOUTH && !s->guarded))
+            renew(s);
+    }
+    close_window(s);
+}
+
+static void review(state *s) {
+    follow_spell(s);
+    if (s->reviews) {
+        extend_habits(s);
+        narrow_ranges(s);
+    }
+    s->reviews += s->reviews < YOUTH;
+    tend_restore_point(s);
+    open_window(s);
+}
+
+/* Take a reading into the ranges and the window. Return whether it looks like a glitch.
+ *
+ * It `follows` the last one unless it begins an episode. */
+static bool screen(state *s, const real *reading, bool follows) {
+    if (s->watched >= WINDOW) review(s);
+    const bool wild = track_ranges(s, reading, follows && !s->wild);
+    s->watched += !wild;
+    /* A sensor is far out for the second time. Going back would also undo what may be a change of the plant, so keep it. */
+    if (wild && s->verdict == REFUTED && s->departure < FAR && largest(s->strikes, SENSORS) > 1.0f) renew(s);
     return wild;
 }
 
@@ -1352,7 +1931,7 @@ static void track_swing(state *s, real reward) {
 /* Shrink the values if rewards have shrunk. A policy that has merely improved has smaller TD errors too. */
 static void review_scale(state *s, real reward) {
     const real swing = s->swing;
-    if (LEAP * swing < s->least_swing && s->mean_error > 0.5f * LEAP * s->error_per_swing * swing) {
+    if (LEAP_ * swing < s->least_swing && s->mean_error > 0.5f * LEAP_ * s->error_per_swing * swing) {
         rescaled(s, swing / s->least_swing);
         s->swing = swing;
         rebase(s, reward);
@@ -1370,7 +1949,7 @@ static bool track_level(state *s, real reward, bool terminated) {
         return true;
     }
     track_swing(s, reward);
-    if (s->ranged % WINDOW == WINDOW - 1 && s->swing > 0.0f) review_scale(s, reward);
+    if (s->ranged % WINDOW_ == WINDOW_ - 1 && s->swing > 0.0f) review_scale(s, reward);
     s->reward_low = s->ranged ? minimum(s->reward_low, reward) : reward;
     s->reward_high = s->ranged ? maximum(s->reward_high, reward) : reward;
     s->best_reward = s->steps ? maximum(s->best_reward, reward) : reward;
@@ -1379,11 +1958,6 @@ static bool track_level(state *s, real reward, bool terminated) {
 }
 
 /* ---- default: agent's default rule, from one transition to the next action ---- */
-
-static void encode_position(state *s, int32_t slot) {
-    additive_features(s, slot);
-    attentive_features(s, slot);
-}
 
 /* Take a reward into the scale and the baseline, unless it is a glitch. Return whether it was taken.
  *
@@ -1397,39 +1971,31 @@ static bool take_reward(state *s, real reward, real discount, bool terminated) {
     return true;
 }
 
-/* Learn from the step between the two slots. Leave its TD error in `result`. */
-static void learn(state *s, const real *reading, int32_t action, real reward, bool terminated, bool wild) {
-    (void)reading;
-    const real discount = terminated ? 0.0f : GAMMA;
-    const bool learns = s->learning && !wild && take_reward(s, reward, discount, terminated);
-    evaluate(s, s->theta, 1 - s->slot);
-    const int32_t best = greedy(s);
-    real value;
-    real visits;
-    real norm2;
-    recall(s, action, &value, &visits, &norm2);
-    /* The baseline is taken out before the values meet it, since it can dwarf them. */
-    const real drift = (discount - 1.0f) * s->baseline;
-    const real change = discount * s->q[best] - value;
-    s->result = reward + (drift + change) * s->reward_unit;
-    if (!learns) {
-        clear_traces(s);
-        return;
+static void encode_position(state *s, int32_t slot) {
+    additive_features(s, slot);
+    attentive_features(s, slot);
+}
+
+/* Both timescales' updates. `reward` is in reward units, and measured from the baseline. */
+static void learn(state *s, int32_t action, int32_t best, real reward, real discount, real error) {
+    fast_update(s, error);
+    if (s->n && is_turn(s, (int32_t)SLOW_PERIOD)) slow_update(s, action, best, reward, discount, 1.0f);
+    if (s->imitating) {
+        imitate(s, s->slot, action);
+        s->imitated_at = s->steps + 1;
+        reschedule(s);
     }
-    if (s->imitating) insist(s, action);
-    reward = clip(reward, s->reward_peak) / s->reward_unit;
-    const real error = clip(reward + drift + change, MAX_ERROR);
-    advantage_update(s, action, error, visits, norm2);
-    if (s->n && slow_turn(s)) slow_update(s, action, best, reward + drift, discount, 1.0f);
-    if (s->imitating) imitate(s, s->slot, action);
-    track_error(s, error);
     s->steps += 1;
     average_weights(s);
     upkeep(s);
 }
 
+/* A replacement costs enough. The state keeps its features then, which still give about the same values. */
 static bool offer_position(state *s, int32_t slot) {
-    if (is_novel(s)) return admit(s, slot, s->n);
+    if (is_novel(s)) {
+        const bool grows = s->n < CAPACITY;
+        return admit(s, slot, s->n) && grows;
+    }
     sort_centers(s, slot);
     return false;
 }
@@ -1440,11 +2006,6 @@ static int32_t query(state *s, const real *reading) {
     encode_position(s, QUERY_SLOT);
     evaluate(s, s->theta_mean, QUERY_SLOT);
     return greedy(s);
-}
-
-/* After a query: the value of an action, in the rewards' own units. */
-static real action_value(const state *s, int32_t action) {
-    return (s->q[action] + s->baseline) * s->reward_unit;
 }
 
 /* After a query: how far the reading is from the nearest centre, in spacings. */
@@ -1473,22 +2034,44 @@ static int32_t commit(state *s, int32_t action) {
 
 /* ---- default: agent's default rule, from one transition to the next action ---- */
 
-/* Make `reading` the last state. If `action` is not -1, learn from the step that led here. */
+/* Make `reading` the last state. If `action` is not -1, learn from the step that led here.
+ *
+ * Leave its TD error in `result`. Each long chain of dependent numbers stands next to work that does not wait for it. */
 static int32_t observe(state *s, const real *reading, int32_t action, real reward, int32_t flags) {
     const int32_t slot = 1 - s->slot;
     const bool terminated = (flags & TERMINATED) != 0;
-    const bool wild = s->learning && track_ranges(s, reading);
+    const real discount = terminated ? 0.0f : GAMMA;
+    real value = 0.0f;
+    const bool wild = s->learning && screen(s, reading, action >= 0);
     locate(s, slot, reading);
-    encode_position(s, slot);
-    if (action < 0) {
-        clear_traces(s);
-        evaluate(s, s->theta, slot);
+    /* The value of a terminal state is known, however wild its reading. */
+    const bool sound = s->learning && action >= 0 && !s->wild && (terminated || !wild);
+    const bool learns = sound && take_reward(s, reward, discount, terminated);
+    if (learns) {
+        if (s->imitating) insist(s, action);
+        value = lay_traces(s, action);
     } else {
-        /* The value of a terminal state is known, however wild its reading. */
-        learn(s, reading, action, reward, terminated, s->wild || (wild && !terminated));
+        clear_traces(s);
+        if (action >= 0) value = weighted_sum(s, s->theta[action], s->slot, 0);
+    }
+    encode_position(s, slot);
+    evaluate(s, s->theta, slot);
+    const int32_t best = greedy(s);
+    soften(s, slot, best, s->exploration_rate);
+    /* The baseline is taken out before the values meet it, since it can dwarf them. */
+    const real drift = (discount - 1.0f) * s->baseline;
+    const real change = discount * s->q[best] - value;
+    s->result = reward + (drift + change) * s->reward_unit;
+    if (learns) {
+        reward = clip(reward, s->reward_peak) / s->reward_unit + drift;
+        const real error = clip(reward + change, MAX_ERROR);
+        track_error(s, error);
+        learn(s, action, best, reward, discount, error);
+        /* The count has just moved, so this is seldom the step of a slow update. */
+        if (!wild && is_turn(s, CHECK_PERIOD)) check_consistency(s, reading, action);
+        if (terminated) s->suspected = true;
     }
     if (s->learning && !wild && !terminated && offer_position(s, slot)) encode_position(s, slot);
-    soften(s, slot, exploration_rate(s));
     settle(s, reading, wild, flags);
     return 0;
 }
@@ -1541,10 +2124,15 @@ static int32_t advance(state *s, const real *reading, int32_t action, real rewar
 
 static const real trained_attention_total[2] = {1.0f, 1.0f};
 static const real trained_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
+static const real trained_kept_relevance[4] = {1.0f, 1.0f, 1.0f, 1.0f};
 
 /* Set what follows from the saved state, in a struct that was all zeros before it was filled. */
 static void complete(state *s) {
     for (int32_t i = 0; i < 256; i++) s->vacant[i] = 1e+30f;
+    s->fast_fade = 1.0f;
+    s->slow_fade = 1.0f;
+    s->exploration_rate = 0.048f;
+    s->daring = 1.0f;
     restored(s);
     s->magic = READY;
 }
@@ -1565,12 +2153,16 @@ void agent_init(state *s) {
     memset(s, 0, sizeof *s);
     s->rng = UINT64_C(0xdb2cd7e7b0f478be);
     s->action = -1;
+    s->watched = 32;
     s->reward_unit = 1.0f;
-    s->radius = 0.0530728f;
-    s->attention_reach = 7.0f;
+    s->radius = 0.063896f;
+    s->attention_reach = 5.0f;
     LOAD(attention_total);
     s->trace_scale = 1.0f;
     LOAD(relevance);
+    s->kept_radius = 0.063896f;
+    LOAD(kept_relevance);
+    s->kept_reward_unit = 1.0f;
     s->learning = true;
     s->exploring = true;
     complete(s);
@@ -1677,58 +2269,71 @@ int agent_end(agent_agent *s, const real *obs, real reward, bool terminated, con
 
 /* ---- dump: the state as little-endian bytes, which oaktd_fast/storage/dumps.py also reads ---- */
 
-#define DUMP_VERSION 2
+#define DUMP_VERSION 3
 #define SIGNATURE_BYTES 8
 #define IDENTITY_BYTES 8
 #define SEAL_BYTES 4
 
 /* The signature, the format's version, the two lengths, and the controller's description, compressed. */
 static const uint8_t preamble[] = {
-    79, 65, 75, 84, 68, 85, 77, 80, 2, 0, 0, 0, 176, 103, 0, 0, 88, 6, 0, 0, 61, 127, 192, 91, 208, 159, 162, 19, 120,
-    218, 157, 86, 221, 146, 226, 42, 16, 126, 23, 174, 115, 166, 162, 70, 157, 241, 238, 60, 199, 212, 84, 10, 67, 155,
-    176, 75, 128, 2, 162, 99, 77, 205, 187, 159, 110, 130, 10, 234, 214, 156, 90, 111, 12, 31, 221, 77, 255, 124, 221,
-    240, 197, 172, 131, 131, 252, 100, 59, 198, 123, 208, 129, 85, 233, 127, 199, 254, 77, 235, 206, 232, 131, 236, 217,
-    238, 139, 117, 220, 242, 78, 134, 51, 219, 45, 215, 155, 138, 245, 124, 28, 57, 219, 213, 47, 111, 111, 184, 26, 97,
-    52, 14, 183, 234, 138, 137, 112, 182, 128, 22, 14, 202, 240, 176, 90, 162, 141, 3, 240, 48, 57, 240, 116, 76, 8,
-    104, 87, 26, 141, 176, 144, 29, 125, 113, 210, 99, 163, 238, 16, 114, 147, 34, 85, 46, 184, 13, 242, 8, 136, 76, 86,
-    240, 64, 88, 16, 228, 93, 212, 104, 21, 28, 65, 161, 185, 85, 197, 20, 31, 201, 137, 215, 215, 138, 237, 33, 68,
-    135, 182, 171, 37, 74, 42, 59, 164, 85, 197, 192, 122, 169, 240, 76, 92, 214, 155, 122, 91, 97, 216, 230, 23, 68,
-    91, 108, 183, 168, 211, 239, 5, 157, 119, 92, 200, 201, 71, 193, 134, 4, 253, 192, 157, 213, 224, 17, 90, 188, 96,
-    156, 39, 41, 194, 192, 118, 122, 82, 170, 186, 5, 211, 186, 232, 35, 42, 213, 53, 10, 113, 33, 100, 116, 159, 144,
-    245, 186, 98, 1, 70, 11, 46, 38, 129, 48, 244, 136, 31, 113, 221, 75, 221, 207, 62, 189, 53, 152, 194, 105, 73, 135,
-    80, 54, 133, 51, 214, 76, 33, 238, 97, 44, 122, 74, 90, 65, 42, 84, 33, 95, 54, 113, 65, 41, 125, 157, 191, 218, 19,
-    200, 126, 8, 8, 52, 53, 153, 232, 140, 115, 115, 132, 201, 185, 197, 75, 253, 93, 49, 179, 247, 224, 142, 60, 226,
-    30, 235, 9, 84, 217, 84, 176, 189, 249, 100, 49, 98, 90, 189, 55, 31, 223, 215, 124, 223, 75, 10, 233, 59, 7, 129,
-    234, 163, 99, 21, 124, 224, 142, 220, 253, 142, 132, 193, 149, 38, 79, 190, 216, 72, 49, 71, 206, 44, 110, 57, 166,
-    58, 181, 65, 142, 104, 105, 115, 193, 82, 133, 18, 252, 186, 45, 64, 100, 146, 113, 49, 25, 139, 5, 166, 99, 207,
-    61, 96, 30, 32, 9, 175, 139, 210, 181, 123, 99, 124, 204, 220, 170, 110, 174, 224, 83, 201, 222, 153, 19, 21, 51,
-    150, 109, 77, 12, 74, 27, 14, 20, 255, 164, 140, 173, 151, 240, 79, 141, 245, 115, 32, 38, 45, 184, 238, 206, 145,
-    81, 203, 237, 147, 26, 15, 60, 180, 94, 25, 202, 207, 134, 152, 66, 30, 98, 49, 232, 188, 68, 154, 13, 125, 115,
-    113, 196, 228, 96, 151, 205, 28, 91, 98, 60, 71, 233, 101, 104, 177, 189, 8, 218, 108, 169, 180, 14, 243, 221, 118,
-    51, 3, 22, 219, 232, 129, 151, 98, 226, 42, 138, 196, 53, 246, 0, 58, 4, 89, 114, 150, 57, 108, 145, 161, 115, 104,
-    219, 102, 149, 111, 32, 89, 162, 89, 148, 30, 185, 67, 10, 98, 94, 200, 177, 71, 142, 130, 115, 198, 221, 168, 189,
-    160, 4, 1, 54, 250, 30, 48, 31, 177, 213, 45, 247, 161, 53, 78, 162, 149, 88, 238, 162, 245, 55, 77, 198, 166, 186,
-    106, 62, 48, 82, 174, 38, 226, 236, 59, 113, 43, 42, 59, 192, 148, 71, 74, 255, 157, 246, 137, 59, 241, 147, 242,
-    83, 213, 153, 217, 133, 170, 212, 255, 71, 209, 26, 37, 59, 9, 63, 122, 188, 122, 170, 125, 80, 188, 255, 139, 67,
-    247, 252, 7, 87, 171, 197, 189, 158, 131, 1, 184, 243, 92, 93, 43, 184, 104, 114, 180, 36, 226, 54, 223, 194, 164,
-    142, 68, 216, 72, 222, 4, 167, 138, 119, 147, 243, 145, 110, 52, 171, 105, 16, 31, 194, 140, 115, 231, 100, 148,
-    137, 99, 6, 203, 170, 138, 43, 0, 183, 249, 57, 134, 160, 208, 154, 142, 131, 239, 157, 194, 96, 232, 55, 182, 77,
-    200, 150, 39, 169, 68, 182, 236, 6, 142, 173, 148, 35, 42, 99, 14, 193, 216, 95, 56, 138, 136, 34, 60, 205, 244,
-    171, 104, 26, 96, 79, 133, 93, 233, 68, 192, 113, 147, 173, 123, 37, 67, 55, 128, 47, 68, 156, 252, 61, 35, 179,
-    149, 53, 129, 147, 183, 56, 104, 239, 64, 236, 224, 115, 22, 100, 4, 71, 115, 113, 238, 230, 3, 153, 20, 112, 231,
-    23, 88, 188, 48, 175, 7, 39, 12, 51, 239, 64, 119, 15, 178, 115, 255, 180, 30, 32, 143, 91, 153, 83, 41, 56, 224,
-    237, 80, 34, 163, 20, 66, 221, 153, 147, 26, 239, 37, 15, 52, 240, 239, 28, 181, 6, 135, 84, 225, 254, 50, 57, 16,
-    91, 240, 254, 252, 25, 110, 39, 45, 111, 153, 185, 193, 24, 223, 239, 28, 14, 224, 70, 169, 145, 121, 247, 25, 38,
-    55, 129, 235, 212, 232, 15, 176, 15, 198, 230, 224, 229, 102, 200, 49, 176, 210, 27, 124, 106, 100, 206, 237, 225,
-    58, 59, 74, 231, 72, 95, 180, 60, 39, 163, 227, 186, 47, 200, 151, 66, 200, 19, 124, 67, 139, 44, 95, 120, 224, 31,
-    169, 123, 127, 180, 63, 229, 236, 36, 57, 32, 193, 7, 120, 30, 201, 56, 167, 31, 183, 138, 236, 167, 87, 204, 109,
-    183, 195, 135, 10, 86, 150, 160, 216, 155, 85, 83, 225, 43, 142, 78, 166, 71, 221, 108, 105, 222, 152, 225, 236,
-    105, 3, 188, 43, 98, 178, 131, 204, 164, 171, 213, 178, 206, 229, 243, 173, 123, 83, 193, 4, 26, 11, 87, 2, 81, 229,
-    135, 248, 104, 187, 232, 172, 146, 185, 120, 1, 254, 1, 110, 125, 199, 85, 81, 226, 152, 212, 203, 67, 49, 99, 21,
-    217, 110, 137, 40, 79, 44, 197, 189, 61, 119, 249, 214, 236, 239, 245, 170, 44, 27, 160, 167, 164, 98, 32, 120, 1,
-    156, 192, 21, 197, 67, 46, 180, 218, 184, 49, 7, 229, 40, 3, 62, 179, 138, 17, 211, 25, 43, 11, 46, 193, 167, 85,
-    120, 125, 22, 66, 145, 216, 177, 206, 69, 210, 233, 214, 57, 231, 205, 71, 247, 203, 96, 202, 73, 137, 83, 54, 159,
-    58, 31, 223, 223, 255, 1, 140, 157, 206, 207
+    79, 65, 75, 84, 68, 85, 77, 80, 3, 0, 0, 0, 67, 138, 0, 0, 163, 6, 0, 0, 69, 84, 197, 225, 202, 131, 54, 38, 120,
+    218, 157, 88, 219, 110, 227, 56, 12, 253, 23, 63, 123, 139, 92, 123, 201, 219, 126, 71, 81, 24, 138, 205, 216, 106,
+    109, 73, 144, 228, 164, 65, 209, 127, 95, 146, 114, 98, 201, 118, 167, 139, 153, 151, 137, 142, 72, 138, 34, 15, 73,
+    185, 95, 153, 177, 112, 146, 159, 217, 33, 19, 53, 40, 159, 229, 195, 255, 135, 236, 223, 97, 93, 106, 117, 146,
+    117, 118, 248, 202, 74, 97, 68, 41, 253, 53, 59, 108, 246, 143, 121, 86, 139, 174, 19, 217, 97, 245, 240, 242, 130,
+    171, 14, 58, 109, 113, 107, 149, 103, 149, 191, 26, 64, 11, 167, 86, 11, 191, 221, 160, 141, 19, 8, 223, 91, 112,
+    116, 140, 247, 104, 87, 106, 133, 112, 37, 75, 250, 37, 72, 47, 235, 84, 137, 144, 237, 91, 82, 21, 149, 48, 94,
+    158, 1, 145, 222, 84, 194, 19, 230, 43, 242, 142, 53, 138, 22, 206, 208, 162, 185, 109, 158, 181, 162, 35, 39, 158,
+    159, 243, 236, 8, 158, 29, 122, 218, 110, 80, 178, 53, 77, 88, 61, 229, 25, 24, 39, 91, 60, 19, 151, 171, 29, 74,
+    26, 171, 223, 129, 77, 101, 135, 245, 106, 248, 247, 128, 190, 91, 81, 201, 222, 5, 185, 151, 60, 115, 141, 176, 70,
+    129, 67, 100, 253, 128, 183, 188, 200, 202, 55, 217, 65, 245, 109, 155, 143, 87, 41, 44, 123, 136, 58, 171, 245, 14,
+    241, 170, 146, 236, 60, 33, 251, 125, 158, 121, 232, 12, 88, 14, 1, 97, 236, 221, 25, 129, 90, 170, 154, 133, 158,
+    81, 200, 66, 169, 17, 164, 80, 96, 164, 188, 182, 116, 249, 174, 223, 208, 201, 20, 224, 202, 106, 163, 123, 207,
+    242, 104, 64, 245, 108, 10, 141, 203, 22, 205, 144, 131, 143, 188, 160, 40, 63, 135, 95, 197, 5, 100, 221, 120, 4,
+    118, 43, 50, 81, 106, 107, 195, 173, 7, 143, 215, 15, 171, 239, 60, 211, 71, 7, 246, 44, 24, 119, 152, 98, 160, 100,
+    15, 57, 60, 234, 207, 140, 195, 64, 171, 215, 221, 219, 247, 61, 5, 83, 201, 74, 186, 210, 130, 39, 175, 21, 39,
+    198, 121, 97, 201, 221, 111, 230, 16, 174, 20, 121, 242, 149, 117, 20, 8, 166, 209, 122, 140, 59, 165, 174, 240,
+    178, 67, 75, 143, 55, 108, 72, 218, 8, 199, 32, 146, 75, 219, 16, 115, 204, 211, 81, 56, 192, 48, 192, 32, 187, 79,
+    178, 89, 28, 181, 118, 28, 184, 237, 106, 119, 7, 23, 37, 107, 171, 47, 148, 96, 50, 187, 218, 19, 167, 134, 13, 11,
+    173, 248, 164, 128, 237, 55, 240, 207, 138, 211, 85, 245, 170, 18, 170, 188, 50, 199, 54, 79, 11, 121, 111, 132, 47,
+    92, 171, 41, 60, 143, 196, 30, 242, 16, 115, 65, 231, 13, 68, 122, 164, 223, 162, 58, 99, 108, 176, 238, 88, 145,
+    216, 113, 150, 78, 250, 2, 235, 141, 109, 83, 54, 45, 6, 187, 40, 67, 250, 55, 116, 186, 147, 85, 47, 90, 90, 238,
+    201, 75, 192, 138, 64, 103, 32, 138, 203, 122, 31, 227, 6, 41, 27, 238, 133, 234, 180, 184, 223, 117, 253, 204, 1,
+    184, 75, 34, 115, 194, 49, 168, 223, 9, 139, 36, 197, 48, 145, 200, 2, 141, 193, 90, 109, 71, 250, 111, 214, 152,
+    107, 209, 51, 63, 66, 124, 215, 247, 194, 2, 236, 16, 71, 192, 176, 113, 143, 48, 194, 249, 66, 91, 137, 214, 153,
+    20, 73, 207, 120, 220, 69, 156, 91, 229, 187, 55, 140, 136, 104, 123, 98, 246, 43, 49, 144, 149, 45, 96, 102, 152,
+    248, 127, 167, 125, 17, 182, 250, 77, 121, 81, 53, 240, 63, 81, 149, 234, 255, 40, 26, 221, 202, 82, 194, 175, 30,
+    111, 23, 181, 79, 173, 168, 255, 226, 208, 163, 248, 197, 213, 124, 61, 213, 179, 208, 128, 176, 78, 180, 247, 196,
+    82, 87, 27, 209, 148, 175, 79, 241, 22, 6, 181, 35, 78, 237, 66, 202, 25, 30, 50, 94, 246, 214, 49, 51, 169, 201,
+    83, 7, 63, 249, 128, 11, 107, 37, 203, 144, 14, 150, 203, 165, 64, 150, 73, 93, 177, 21, 118, 135, 120, 30, 77, 19,
+    84, 16, 87, 190, 84, 139, 246, 21, 55, 209, 87, 186, 88, 246, 198, 6, 124, 180, 188, 200, 182, 138, 150, 101, 35,
+    176, 6, 99, 164, 141, 184, 68, 48, 22, 38, 182, 48, 34, 141, 24, 230, 195, 93, 116, 104, 124, 139, 194, 54, 117,
+    194, 99, 155, 138, 214, 117, 43, 125, 217, 128, 75, 68, 172, 252, 8, 72, 176, 178, 39, 176, 119, 6, 27, 244, 4, 196,
+    226, 191, 70, 151, 100, 240, 34, 200, 96, 114, 17, 192, 145, 25, 175, 245, 5, 156, 79, 189, 108, 112, 28, 204, 64,
+    52, 143, 195, 52, 197, 222, 251, 206, 164, 72, 135, 45, 180, 120, 151, 56, 242, 236, 228, 230, 104, 48, 246, 238,
+    134, 185, 9, 18, 170, 181, 112, 0, 42, 245, 114, 238, 226, 228, 100, 89, 85, 244, 40, 136, 49, 169, 112, 84, 58,
+    160, 33, 164, 210, 29, 163, 177, 117, 14, 121, 11, 232, 102, 112, 128, 11, 126, 122, 126, 128, 139, 94, 201, 49, 42,
+    35, 108, 64, 124, 196, 48, 94, 190, 147, 10, 121, 62, 205, 30, 185, 9, 66, 13, 109, 101, 6, 227, 56, 55, 49, 120,
+    27, 87, 49, 6, 70, 58, 141, 47, 162, 200, 185, 35, 220, 59, 85, 234, 28, 233, 87, 133, 136, 211, 109, 133, 170, 19,
+    62, 12, 87, 136, 3, 60, 162, 73, 148, 111, 28, 115, 243, 178, 152, 30, 237, 46, 49, 243, 3, 235, 80, 112, 6, 135,
+    185, 128, 117, 60, 223, 74, 162, 63, 188, 182, 198, 221, 18, 95, 84, 152, 89, 130, 184, 238, 243, 93, 142, 143, 77,
+    58, 153, 222, 158, 193, 82, 216, 8, 112, 244, 6, 3, 81, 38, 119, 50, 141, 140, 164, 243, 237, 102, 21, 203, 199, 91,
+    83, 83, 94, 123, 17, 21, 196, 134, 50, 223, 240, 219, 242, 166, 179, 29, 204, 241, 92, 254, 1, 46, 92, 41, 218, 36,
+    197, 108, 164, 32, 70, 44, 168, 240, 222, 81, 216, 120, 43, 56, 118, 31, 205, 41, 211, 107, 138, 30, 122, 140, 115,
+    229, 18, 21, 229, 219, 208, 68, 149, 182, 93, 12, 202, 78, 122, 225, 211, 102, 89, 106, 35, 19, 210, 4, 161, 41,
+    183, 224, 211, 180, 56, 171, 19, 85, 230, 53, 167, 57, 137, 57, 141, 184, 107, 92, 123, 52, 204, 26, 157, 54, 97,
+    108, 224, 215, 212, 218, 201, 138, 14, 138, 89, 51, 8, 112, 26, 199, 91, 131, 49, 56, 131, 99, 52, 127, 66, 188,
+    119, 248, 40, 42, 176, 203, 171, 122, 162, 17, 118, 198, 119, 83, 188, 167, 249, 89, 131, 30, 97, 40, 201, 161, 100,
+    19, 79, 159, 55, 189, 15, 48, 84, 30, 203, 78, 240, 230, 207, 158, 68, 219, 203, 238, 176, 192, 31, 125, 98, 137,
+    69, 199, 134, 9, 146, 36, 245, 36, 240, 91, 32, 6, 58, 233, 78, 114, 98, 18, 11, 57, 169, 116, 62, 34, 97, 1, 35,
+    179, 20, 49, 58, 111, 218, 12, 255, 56, 51, 110, 225, 155, 12, 9, 134, 213, 244, 200, 121, 147, 96, 248, 199, 78,
+    49, 24, 95, 172, 25, 222, 251, 83, 25, 14, 202, 139, 67, 33, 222, 155, 78, 6, 222, 91, 106, 235, 33, 16, 203, 179,
+    97, 220, 155, 14, 136, 96, 110, 185, 253, 199, 110, 76, 186, 123, 188, 53, 109, 241, 129, 51, 211, 110, 140, 159,
+    101, 215, 145, 27, 129, 66, 8, 205, 243, 204, 232, 60, 207, 12, 91, 221, 215, 77, 248, 74, 142, 247, 48, 65, 246,
+    58, 233, 89, 61, 186, 150, 112, 177, 2, 131, 159, 137, 252, 73, 113, 199, 148, 150, 238, 154, 140, 178, 179, 132,
+    75, 60, 158, 112, 250, 211, 31, 15, 98, 59, 210, 153, 62, 229, 189, 3, 239, 83, 226, 211, 151, 114, 248, 4, 25, 133,
+    12, 180, 173, 75, 155, 125, 40, 206, 89, 115, 227, 8, 206, 208, 225, 187, 93, 70, 175, 187, 239, 239, 255, 0, 56,
+    253, 161, 47
 };
 
 enum kind { BOOL_FIELD, INT32_FIELD, INT64_FIELD, REAL_FIELD, RETIRED_FIELD };
@@ -1751,58 +2356,120 @@ static const struct field {
     {offsetof(state, strikes), 5, 5, 1, REAL_FIELD, 5},
     {offsetof(state, suspect), 5, 5, 1, REAL_FIELD, 5},
     {offsetof(state, straying), 5, 5, 1, BOOL_FIELD, 0},
-    {offsetof(state, motion), 4, 4, 1, REAL_FIELD, 6},
-    {offsetof(state, stride), 4, 4, 1, REAL_FIELD, 5},
-    {offsetof(state, repeats), 4, 4, 1, INT32_FIELD, 7},
-    {offsetof(state, recurrence), 4, 4, 1, REAL_FIELD, 8},
-    {offsetof(state, readings_seen), 1, 1, 1, INT32_FIELD, 9},
+    {offsetof(state, watched), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, leapt), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, lowest), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, highest), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, travel), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, jump), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, most_jitter), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, resting), 4, 4, 1, INT32_FIELD, 7},
+    {offsetof(state, rests), 4, 4, 1, INT32_FIELD, 7},
+    {offsetof(state, readings_seen), 1, 1, 1, INT32_FIELD, 8},
     {offsetof(state, low), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, high), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, middle), 4, 4, 1, REAL_FIELD, 1},
     {offsetof(state, inverse_span), 4, 4, 1, REAL_FIELD, 5},
     {offsetof(state, position), 4, 4, 2, REAL_FIELD, 1},
-    {offsetof(state, rewards_seen), 1, 1, 1, INT32_FIELD, 10},
-    {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, rewards_seen), 1, 1, 1, INT32_FIELD, 9},
+    {offsetof(state, reward_unit), 1, 1, 1, REAL_FIELD, 10},
     {offsetof(state, reward_peak), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, terminal_strikes), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, mean_reward), 1, 1, 1, REAL_FIELD, 11},
     {offsetof(state, mean_stop), 1, 1, 1, REAL_FIELD, 1},
-    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 13},
+    {offsetof(state, baseline), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, episodic), 1, 1, 1, BOOL_FIELD, 0},
-    {offsetof(state, best_reward), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, best_reward), 1, 1, 1, REAL_FIELD, 11},
     {offsetof(state, rebased_at), 1, 1, 1, INT64_FIELD, 4},
     {offsetof(state, ranged), 1, 1, 1, INT64_FIELD, 4},
-    {offsetof(state, reward_low), 1, 1, 1, REAL_FIELD, 12},
-    {offsetof(state, reward_high), 1, 1, 1, REAL_FIELD, 12},
-    {offsetof(state, strays), 1, 1, 1, INT32_FIELD, 14},
-    {offsetof(state, last_reward), 1, 1, 1, REAL_FIELD, 12},
-    {offsetof(state, swing), 1, 1, 1, REAL_FIELD, 15},
-    {offsetof(state, least_swing), 1, 1, 1, REAL_FIELD, 15},
-    {offsetof(state, error_per_swing), 1, 1, 1, REAL_FIELD, 16},
-    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 17},
-    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 18},
-    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 12},
-    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 19},
-    {offsetof(state, attention_reach), 1, 1, 1, REAL_FIELD, 20},
-    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 19},
-    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 19},
-    {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 11},
-    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 19},
-    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 19},
-    {offsetof(state, trace_scale), 1, 1, 1, REAL_FIELD, 21},
-    {offsetof(state, last_update), 1, 1, 1, REAL_FIELD, 12},
-    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 19},
-    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 19},
-    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 22},
+    {offsetof(state, reward_low), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, reward_high), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, strays), 1, 1, 1, INT32_FIELD, 13},
+    {offsetof(state, last_reward), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, swing), 1, 1, 1, REAL_FIELD, 14},
+    {offsetof(state, least_swing), 1, 1, 1, REAL_FIELD, 14},
+    {offsetof(state, error_per_swing), 1, 1, 1, REAL_FIELD, 15},
+    {offsetof(state, n), 1, 1, 1, INT32_FIELD, 16},
+    {offsetof(state, radius), 1, 1, 1, REAL_FIELD, 17},
+    {offsetof(state, centers), 256, 256, 4, REAL_FIELD, 11},
+    {offsetof(state, spacing), 256, 256, 1, REAL_FIELD, 18},
+    {offsetof(state, attention_reach), 1, 1, 1, REAL_FIELD, 19},
+    {offsetof(state, phi), 320, 320, 2, REAL_FIELD, 18},
+    {offsetof(state, attention), 256, 256, 2, REAL_FIELD, 18},
+    {offsetof(state, attention_total), 3, 2, 1, REAL_FIELD, 10},
+    {offsetof(state, theta), 320, 320, 3, REAL_FIELD, 18},
+    {offsetof(state, trace), 320, 320, 3, REAL_FIELD, 18},
+    {offsetof(state, trace_scale), 1, 1, 1, REAL_FIELD, 20},
+    {offsetof(state, theta_mean), 320, 320, 3, REAL_FIELD, 18},
+    {offsetof(state, theta_bar), 256, 256, 3, REAL_FIELD, 18},
+    {offsetof(state, relevance), 4, 4, 1, REAL_FIELD, 21},
     {offsetof(state, gradient_power), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, slow_norm), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, imitating), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, copied), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, imitated_at), 1, 1, 1, INT64_FIELD, 4},
     {offsetof(state, exploring), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, mean_error), 1, 1, 1, REAL_FIELD, 5},
     {offsetof(state, policy), 3, 3, 2, REAL_FIELD, 5},
     {offsetof(state, hold), 1, 1, 1, INT64_FIELD, 4},
     {offsetof(state, carrying), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, frame_low), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, frame_scale), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, response), 7, 7, 4, REAL_FIELD, 22},
+    {offsetof(state, usual_change), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, usual_residual), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, operating_point), 4, 4, 1, REAL_FIELD, 24},
+    {offsetof(state, scatter), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, kept_response), 7, 7, 4, REAL_FIELD, 22},
+    {offsetof(state, kept_usual_change), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, kept_usual_residual), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, kept_operating_point), 4, 4, 1, REAL_FIELD, 24},
+    {offsetof(state, kept_scatter), 4, 4, 1, REAL_FIELD, 23},
+    {offsetof(state, suspected), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, failed), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, misfit), 4, 4, 1, REAL_FIELD, 25},
+    {offsetof(state, lead), 1, 1, 1, REAL_FIELD, 26},
+    {offsetof(state, kept_at), 1, 1, 1, INT64_FIELD, 4},
+    {offsetof(state, kept_low), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, kept_high), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, kept_most_jitter), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, kept_rests), 4, 4, 1, INT32_FIELD, 7},
+    {offsetof(state, kept_n), 1, 1, 1, INT32_FIELD, 16},
+    {offsetof(state, kept_radius), 1, 1, 1, REAL_FIELD, 17},
+    {offsetof(state, kept_centers), 256, 256, 4, REAL_FIELD, 11},
+    {offsetof(state, kept_relevance), 4, 4, 1, REAL_FIELD, 21},
+    {offsetof(state, kept_theta_mean), 320, 320, 3, REAL_FIELD, 18},
+    {offsetof(state, kept_reward_unit), 1, 1, 1, REAL_FIELD, 10},
+    {offsetof(state, kept_reward_peak), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, kept_baseline), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, kept_mean_reward), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, kept_mean_stop), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, kept_best_reward), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, kept_reward_low), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, kept_reward_high), 1, 1, 1, REAL_FIELD, 11},
+    {offsetof(state, kept_swing), 1, 1, 1, REAL_FIELD, 14},
+    {offsetof(state, stayed), 4, 4, 1, INT32_FIELD, 27},
+    {offsetof(state, stay_low), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, stay_high), 4, 4, 1, REAL_FIELD, 1},
+    {offsetof(state, stay_roughness), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, entry), 4, 4, 1, REAL_FIELD, 5},
+    {offsetof(state, guarded), 1, 1, 1, BOOL_FIELD, 0},
+    {offsetof(state, departure), 1, 1, 1, INT32_FIELD, 28},
+    {offsetof(state, noisy), 1, 1, 1, INT32_FIELD, 9},
+    {offsetof(state, reviews), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, verdict), 1, 1, 1, INT32_FIELD, 9},
+    {offsetof(state, disputed), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, settled), 1, 1, 1, INT32_FIELD, 6},
+    {offsetof(state, lingered), 1, 1, 1, INT32_FIELD, 16},
+    {offsetof(state, spells), 2, 2, 1, REAL_FIELD, 5},
+    {offsetof(state, usual_error), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, kept_error), 1, 1, 1, REAL_FIELD, 5},
+    {offsetof(state, recoveries), 1, 1, 1, INT64_FIELD, 4},
+    {0, 0, 4, 1, RETIRED_FIELD, 3}, /* retired motion */
+    {0, 0, 4, 1, RETIRED_FIELD, 3}, /* retired stride */
+    {0, 0, 8, 1, RETIRED_FIELD, 3}, /* retired repeats */
+    {0, 0, 4, 1, RETIRED_FIELD, 3}, /* retired recurrence */
+    {0, 0, 1, 1, RETIRED_FIELD, 3}, /* retired last_update */
 };
 
 /* The lowest and highest `rank` that a member may have. */
@@ -1813,9 +2480,8 @@ static const int64_t limits[][2] = {
     {INT64_MIN, INT64_MAX},
     {0, 0x4000000000000000},
     {0, 0x7f7fffff},
-    {0, 0x3f800000},
-    {0, 16384},
-    {0, 0x40000000},
+    {0, 32},
+    {0, 0x1000000},
     {0, 3},
     {0, 2},
     {1, 0x7f7fffff},
@@ -1830,23 +2496,37 @@ static const int64_t limits[][2] = {
     {0x3f800000, 0x7149f2ca},
     {0x3851b717, 0x3f800000},
     {0, 0x41000000},
+    {-0x447a0000, 0x447a0000},
+    {0, 0x41800000},
+    {-0x41800000, 0x41800000},
+    {0, 0x3f800000},
+    {-0x42000000, 0x42000000},
+    {0, 1024},
+    {0, 4},
 };
 
 /* Rows of `fields`, counted from 1, in the order that a dump has them. Each list ends with 0. */
 static const uint8_t orders[] = {
     1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
     32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60,
-    61, 62, 63, 64, 65, 0, 1, 61, 59, 9, 10, 8, 18, 19, 20, 21, 22, 11, 12, 24, 25, 26, 27, 42, 43, 44, 45, 50, 54, 51,
-    62, 28, 29, 30, 55, 56, 57, 58, 2, 3, 4, 5, 23, 47, 48, 49, 63, 6, 64, 7, 0
+    61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89,
+    90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114,
+    115, 116, 117, 118, 119, 120, 121, 122, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 123, 124, 125, 126, 23, 24,
+    25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53,
+    54, 55, 56, 57, 127, 58, 59, 60, 61, 62, 63, 64, 66, 67, 68, 69, 70, 0, 1, 66, 63, 9, 10, 8, 23, 24, 25, 26, 27, 11,
+    12, 29, 30, 31, 32, 47, 48, 49, 50, 55, 58, 56, 67, 33, 34, 35, 59, 60, 61, 62, 2, 3, 4, 5, 28, 52, 53, 54, 68, 6,
+    69, 7, 0
 };
 
 /* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
 static const struct form {
     uint32_t mark, state_bytes, order;
 } forms[] = {
-    {0xf7750088, 24896, 0},
-    {0x595389be, 24688, 66},
-    {0xa9ff12d6, 24688, 66},
+    {0x26c6001f, 33672, 0},
+    {0x87dc786c, 24896, 123},
+    {0xf7750088, 24896, 123},
+    {0x7fee83c1, 24688, 189},
+    {0xa9ff12d6, 24688, 189},
 };
 
 #define PIECE 64
@@ -1988,9 +2668,13 @@ static int read_state(state *s, agent_reader reader, void *context) {
 /* All zeros, but for what an earlier release's dump would leave unset. */
 static void blank(state *s) {
     memset(s, 0, sizeof *s);
+    s->watched = 32;
     s->swing = 1.0f;
     s->attention_reach = 1e+29f;
     s->trace_scale = 1.0f;
+    s->kept_radius = 0.063896f;
+    for (int32_t i = 0; i < 4; i++) s->kept_relevance[i] = 1.0f;
+    s->kept_reward_unit = 1.0f;
 }
 
 int agent_restore_from(state *s, agent_reader reader, void *context) {
@@ -2031,10 +2715,13 @@ int agent_restore(state *s, const void *bytes, size_t size) {
     return agent_restore_from(s, read_memory, &from);
 }
 
-/* On AVR the constant tables are in RAM too. */
+/* On AVR and the ESP8266 the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 31240
-#error "This controller needs over 31240 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 39960
+#error "This controller needs over 39960 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
+#endif
+#if (defined(ESP8266) || defined(ARDUINO_ARCH_ESP8266)) && 80 * 1024L < 39960
+#error "This controller needs over 39960 bytes of RAM on an ESP8266, which has 80 KiB. See --frozen and --ram."
 #endif

@@ -32,7 +32,7 @@ extern "C" {
 #define AGENT_ACTION_SIZE 1
 #define AGENT_CAPACITY 256
 #define AGENT_AS_CHOSEN (-1) /* for `applied`: the plant took the action last returned */
-#define AGENT_DUMP_BYTES 26544
+#define AGENT_DUMP_BYTES 35395
 
 typedef float agent_real;
 
@@ -67,24 +67,37 @@ typedef struct agent_agent {
     agent_real trace[3][320];
     agent_real theta_mean[3][320];
     agent_real theta_bar[3][256];
+    agent_real kept_centers[4][256];
+    agent_real kept_theta_mean[3][320];
     uint64_t rng;
     int64_t steps;
+    int64_t scheduled_at;
     int64_t glitches;
     int64_t rebased_at;
     int64_t ranged;
+    int64_t imitated_at;
     int64_t hold;
+    int64_t kept_at;
+    int64_t recoveries;
     agent_real mask[3];
     agent_real result;
     int32_t slot;
     agent_real last_reading[4];
     int32_t action;
     agent_real action_reading[4];
+    agent_real fast_fade;
+    agent_real slow_fade;
+    agent_real exploration_rate;
     agent_real strikes[5];
     agent_real suspect[5];
-    agent_real motion[4];
-    agent_real stride[4];
-    int32_t repeats[4];
-    agent_real recurrence[4];
+    int32_t watched;
+    agent_real lowest[4];
+    agent_real highest[4];
+    agent_real travel[4];
+    agent_real jump[4];
+    agent_real most_jitter[4];
+    int32_t resting[4];
+    int32_t rests[4];
     int32_t readings_seen;
     agent_real low[4];
     agent_real high[4];
@@ -118,14 +131,61 @@ typedef struct agent_agent {
     int32_t first_center[3];
     agent_real extent[4];
     agent_real trace_scale;
-    agent_real last_update;
     agent_real q[3];
     agent_real relevance[4];
     agent_real gradient_power;
     agent_real slow_norm;
     agent_real gradient[4];
+    agent_real daring;
     agent_real mean_error;
     agent_real policy[3][3];
+    agent_real exponent[1];
+    agent_real frame_low[4];
+    agent_real frame_scale[4];
+    agent_real response[4][7];
+    agent_real usual_change[4];
+    agent_real usual_residual[4];
+    agent_real operating_point[4];
+    agent_real scatter[4];
+    agent_real kept_response[4][7];
+    agent_real kept_usual_change[4];
+    agent_real kept_usual_residual[4];
+    agent_real kept_operating_point[4];
+    agent_real kept_scatter[4];
+    agent_real misfit[4];
+    agent_real lead;
+    agent_real regressors[4];
+    agent_real kept_low[4];
+    agent_real kept_high[4];
+    agent_real kept_most_jitter[4];
+    int32_t kept_rests[4];
+    int32_t kept_n;
+    agent_real kept_radius;
+    agent_real kept_relevance[4];
+    agent_real kept_reward_unit;
+    agent_real kept_reward_peak;
+    agent_real kept_baseline;
+    agent_real kept_mean_reward;
+    agent_real kept_mean_stop;
+    agent_real kept_best_reward;
+    agent_real kept_reward_low;
+    agent_real kept_reward_high;
+    agent_real kept_swing;
+    int32_t stayed[4];
+    agent_real stay_low[4];
+    agent_real stay_high[4];
+    agent_real stay_roughness[4];
+    agent_real entry[4];
+    int32_t departure;
+    int32_t noisy;
+    int32_t reviews;
+    int32_t verdict;
+    int32_t disputed;
+    int32_t settled;
+    int32_t lingered;
+    agent_real spells[2];
+    agent_real usual_error;
+    agent_real kept_error;
     uint32_t magic;
     uint16_t live[3][320];
     bool masked;
@@ -133,11 +193,15 @@ typedef struct agent_agent {
     bool wild;
     bool chained;
     bool straying[5];
+    bool leapt;
     bool episodic;
     bool imitating;
     bool copied;
     bool exploring;
     bool carrying;
+    bool suspected;
+    bool failed;
+    bool guarded;
 } agent_agent;
 
 /* What to send to the plant for each action. */

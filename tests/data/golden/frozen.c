@@ -152,10 +152,21 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define WIDTH 6.0f
 static const real knots_table[16] = {
     -0.5f, -0.42857143f, -0.35714287f, -0.2857143f, -0.21428572f, -0.14285715f, -0.071428575f, 0.0f, 0.071428575f,
-    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 0.0f
+    0.14285715f, 0.21428572f, 0.2857143f, 0.35714287f, 0.42857143f, 0.5f, 1e+09f
+};
+static const real line_lane_table[16] = {
+    0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 0.0f, 1.0f
 };
 
 /* ---- scaling: the range of each sensor, found from the data, and positions within it ---- */
+
+/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
+static void locate(state *s, int32_t slot, const real *reading) {
+    for (int32_t k = 0; k < SENSORS; k++) {
+        const real offset = clip(reading[k], HUGE) - s->low[k] - 0.5f * (s->high[k] - s->low[k]); /* as `from_middle`, with no branch */
+        s->position[slot][k] = clip(offset * s->inverse_span[k], REACH);
+    }
+}
 
 /* reading - middle, by way of the range's end, which was itself a reading.
  *
@@ -164,12 +175,6 @@ static real from_middle(const state *s, int32_t k, real reading) {
     const real x = clip(reading, HUGE);
     if (s->inverse_span[k] <= 0.0f) return x - s->middle[k];
     return x - s->low[k] - 0.5f * (s->high[k] - s->low[k]);
-}
-
-/* Turn a reading into a position, on which the range seen so far runs from -0.5 to 0.5. */
-static void locate(state *s, int32_t slot, const real *reading) {
-    for (int32_t k = 0; k < SENSORS; k++)
-        s->position[slot][k] = clip(from_middle(s, k, reading[k]) * s->inverse_span[k], REACH);
 }
 
 /* How many ranges of the reading `locate` cuts off; a constant sensor that moves counts 1e6. */
@@ -191,8 +196,13 @@ static void additive_features(state *s, int32_t slot) {
     for (int32_t k = 0; k < SENSORS; k++) {
         const real x = s->position[slot][k];
         const real height = s->inverse_span[k] > 0.0f ? ADDITIVE * s->relevance[k] : 0.0f;
-        EACH_OF(l, 16) phi[KNOTS * k + l] = maximum(height * (1.0f - HAT_SLOPE * magnitude(x - knots_table[l])), 0.0f);
-        phi[KNOTS * k + KNOTS - 1] = height * LINE * x;
+        const real slope = height * HAT_SLOPE;
+        const real line = height * LINE * x;
+        EACH_OF(l, 16) {
+            const real hats = maximum(height - slope * magnitude(x - knots_table[l]), 0.0f);
+            /* As one vector: a number stored into it would stall the loads that follow. */
+            phi[KNOTS * k + l] = hats + line * line_lane_table[l];
+        }
     }
 }
 
@@ -200,7 +210,7 @@ static void additive_features(state *s, int32_t slot) {
 
 /* List the blocks of centres in which `row` is anywhere above `cut`. */
 static void list_centers(state *s, int32_t slot, const real *row, real cut) {
-    uint16_t *live = s->live[slot];
+    uint8_t *live = s->live[slot];
     int32_t count = s->first_center[slot];
     for (int32_t i = 0; i < s->n; i += LANES) {
         live[count] = FIXED + i;
@@ -213,29 +223,19 @@ static void list_centers(state *s, int32_t slot, const real *row, real cut) {
 
 /* Clear the centres' features. List each block that has a fixed feature, or a score above `cut`. */
 static void list_live(state *s, int32_t slot, real cut) {
-    uint16_t *live = s->live[slot];
+    uint8_t *live = s->live[slot];
     real *phi = s->phi[slot];
     int32_t count = 0;
-    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) EACH_LANE(l) phi[live[b] + l] = 0.0f;
+    for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
+        const int32_t at = live[b];
+        EACH_LANE(l) phi[at + l] = 0.0f;
+    }
     for (int32_t i = 0; i < FIXED; i += LANES) {
         live[count] = i;
-        real lanes[LANES];
-        EACH_LANE(l) lanes[l] = magnitude(phi[i + l]);
-        count += any_above(lanes, 0.0f);
+        count += LANES > 1 || phi[i] != 0.0f; /* a whole vector of them is seldom 0 */
     }
     s->first_center[slot] = count;
     list_centers(s, slot, s->scores, cut);
-}
-
-/* weights . phi, over the listed blocks from `first` on. */
-static real weighted_sum(const state *s, const real *weights, int32_t slot, int32_t first) {
-    const uint16_t *live = s->live[slot];
-    const real *phi = s->phi[slot];
-    real sums[LANES];
-    EACH_LANE(l) sums[l] = 0.0f;
-    for (int32_t b = first; b < s->live_count[slot]; b++)
-        EACH_LANE(l) sums[l] += weights[live[b] + l] * phi[live[b] + l];
-    return total(sums);
 }
 
 /* ---- features: from a position to its features ---- */
@@ -270,7 +270,7 @@ static real measure(state *s, int32_t slot) {
     real nearest[LANES];
     EACH_LANE(l) nearest[l] = ENDLESS;
     list_live(s, slot, cut);
-    const uint16_t *live = s->live[slot];
+    const uint8_t *live = s->live[slot];
     real *phi = s->phi[slot];
     for (int32_t b = s->first_center[slot]; b < s->live_count[slot]; b++) {
         const int32_t i = live[b] - FIXED;
@@ -283,7 +283,7 @@ static real measure(state *s, int32_t slot) {
             }
         }
         EACH_LANE(l) {
-            phi[live[b] + l] = distance2[l];
+            phi[FIXED + i + l] = distance2[l];
             /* A centre that merely shares a block does not count, so that the width of vectors does not matter. */
             nearest[l] = minimum(nearest[l], distance2[l] + BOUNDLESS * exceeds(cut, s->scores[i + l]));
         }
@@ -297,7 +297,7 @@ static void attend(state *s, int32_t slot, real sigma, real top) {
     const real falloff = -0.5f * LOG2_E / (sigma * sigma);
     real sums[LANES];
     EACH_LANE(l) sums[l] = 0.0f;
-    const uint16_t *live = s->live[slot];
+    const uint8_t *live = s->live[slot];
     real *phi = s->phi[slot];
     real floor_[LANES];
     EACH_LANE(l) floor_[l] = power_of_two(sums[l] - s->attention_reach);
@@ -326,9 +326,36 @@ static void attentive_features(state *s, int32_t slot) {
 
 /* ---- td: the fast timescale ---- */
 
-/* q = weights . phi, for every head. */
+/* q = weights . phi, for every head. Three share a pass, since a loop's unforeseen end costs more than its sums. */
 static void evaluate(state *s, const real (*weights)[80], int32_t slot) {
-    for (int32_t head = 0; head < HEADS; head++) s->q[head] = weighted_sum(s, weights[head], slot, 0);
+    const uint8_t *live = s->live[slot];
+    const real *phi = s->phi[slot];
+    const int32_t last = HEADS - 1;
+    for (int32_t head = 0; head < HEADS; head += 3) {
+        const real *first = weights[head];
+        const real *second = weights[lesser(head + 1, last)];
+        const real *third = weights[lesser(head + 2, last)];
+        real firsts[LANES];
+        real seconds[LANES];
+        real thirds[LANES];
+        EACH_LANE(l) {
+            firsts[l] = 0.0f;
+            seconds[l] = 0.0f;
+            thirds[l] = 0.0f;
+        }
+        for (int32_t b = 0; b < s->live_count[slot]; b++) {
+            const int32_t i = live[b];
+            EACH_LANE(l) {
+                const real here = phi[i + l];
+                firsts[l] += here * first[i + l];
+                seconds[l] += here * second[i + l];
+                thirds[l] += here * third[i + l];
+            }
+        }
+        s->q[lesser(head + 2, last)] = total(thirds);
+        s->q[lesser(head + 1, last)] = total(seconds);
+        s->q[head] = total(firsts);
+    }
 }
 
 /* ---- policy: from action values to an action ---- */
@@ -366,14 +393,16 @@ static int32_t query(state *s, const real *reading) {
     return greedy(s);
 }
 
-/* After a query: the value of an action, in the rewards' own units. */
-static real action_value(const state *s, int32_t action) {
-    return (s->q[action] + s->baseline) * s->reward_unit;
-}
-
 /* After a query: how far the reading is from the nearest centre, in spacings. */
 static real novelty(const state *s, const real *reading) {
     return (sqrtf(s->nearest) + overshoot(s, reading)) / s->radius;
+}
+
+/* ---- requests: what Python can ask of an Agent or a ValueAgent, and the checks that come before any change ---- */
+
+/* After a query: the value of an action, in the rewards' own units. */
+static real action_value(const state *s, int32_t action) {
+    return (s->q[action] + s->baseline) * s->reward_unit;
 }
 
 /* ---- memory: the state that was exported ---- */
@@ -456,8 +485,8 @@ void frozen_init(state *s) {
     s->theta_mean = trained_theta_mean;
     s->relevance = trained_relevance;
     s->reward_unit = 1.0f;
-    s->radius = 0.0530728f;
-    s->attention_reach = 7.0f;
+    s->radius = 0.063896f;
+    s->attention_reach = 5.0f;
     LOAD(attention_total);
     complete(s);
 }
@@ -527,10 +556,13 @@ int frozen_novelty(frozen_agent *s, const real *obs, real *distance) {
     return FROZEN_OK;
 }
 
-/* On AVR the constant tables are in RAM too. */
+/* On AVR and the ESP8266 the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2076
-#error "This controller needs over 2076 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 2012
+#error "This controller needs over 2012 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
+#endif
+#if (defined(ESP8266) || defined(ARDUINO_ARCH_ESP8266)) && 80 * 1024L < 2012
+#error "This controller needs over 2012 bytes of RAM on an ESP8266, which has 80 KiB. See --frozen and --ram."
 #endif

@@ -80,8 +80,8 @@ typedef struct frozen_agent {
     int32_t first_center[1];
     frozen_real q[3];
     uint32_t magic;
-    uint16_t live[1][65];
     bool masked;
+    uint8_t live[1][65];
 } frozen_agent;
 
 /* What to send to the plant for each action. */
