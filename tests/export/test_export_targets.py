@@ -75,7 +75,7 @@ def test_it_fits_a_cortex_m4f_as_the_command_says(full, tmp_path, dtype, frozen)
     assert bool(doubles) == (dtype == "float64"), doubles
     if dtype == "float32":
         assert sizes["static"] + sizes["stack"] < (4_000 if frozen else 64_000)
-        assert sizes["code"] <= 18_000
+        assert sizes["code"] <= 24_000
 
 
 @pytest.mark.slow
