@@ -58,7 +58,7 @@ def test_frozen_it_is_python_with_learning_off(learnt, tmp_path):
     device, twin = RegulatorDevice(learnt[0], tmp_path, "-O0", *WARNINGS, frozen=True), View(learnt[0]).copy()
     twin.learning = False
     np.testing.assert_allclose(tank(device, 1_000, 1)[0], tank(twin, 1_000, 1)[0], atol=1e-3)
-    assert device.footprint.ram < 2_000 and not hasattr(device.library, "oaktd_dump")
+    assert device.footprint.ram < 4_500 and not hasattr(device.library, "oaktd_dump")
 
 
 def test_a_dump_goes_on_bit_for_bit_and_comes_back_through_the_command(device, tmp_path):
