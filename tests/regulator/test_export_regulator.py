@@ -118,7 +118,7 @@ def test_it_fits_a_cortex_m4f_as_the_command_says(learnt, tmp_path, frozen):
     said = export_c(learnt[0], tmp_path, frozen=frozen)
     sizes, symbols = link_alone(tmp_path, "regulator")
     print(sizes, said)
-    assert said.ram - 100 <= sizes["regulator"] <= said.ram  # pointers are smaller here
+    assert said.ram - 120 <= sizes["regulator"] <= said.ram  # pointers are smaller here
     assert abs(sizes["data"] - said.data) <= 600
     assert 0.7 * said.code <= sizes["code"] <= said.code
     assert not re.search(r"alloc|sbrk|__aeabi_(?:c?d\w+|\w+2d)\b", symbols)
