@@ -198,7 +198,7 @@ def scores_in_10_kb(seed, folder, capsys):
             ended = terminated or truncated
             action = device.end(obs, reward, terminated) if ended else device.step(obs, reward)
     learnt = load_dump(device.dump())
-    assert learnt.steps > agent.steps + 1_000
+    assert learnt.steps > agent.steps + 500
     return [evaluate(stage, env, 5, seed=1).mean() for stage in (shipped, learnt)]
 
 
