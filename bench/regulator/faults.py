@@ -4,10 +4,13 @@
 
 Each plant has one limit. The regulator starts blank, alone or behind a PI. After it has learnt, a fault comes at a
 random time, lasts 30 lags, and mends. Setpoints step every 6 lags and loads every 4. A lag is the plant's main time
-constant. The defaults were tuned on seeds below 400,000.
+constant. In two further campaigns the fault comes while it learns, from 0.1 to 60 lags after the start, and in
+the second of them it is given `direction`. The defaults were tuned on seeds below 400,000.
 """
 
 import ctypes
+import functools
+import itertools
 import subprocess
 import tempfile
 from pathlib import Path
@@ -25,6 +28,7 @@ NAMES = "high code", "low code", "reads 0", "freezes", "slips off", "sticks", "l
 HIGH, LOW, ZERO, FREEZES, SLIPS, STICKS, POWERLESS, REVERSES, SOUND = range(9)
 SPAN, AMBIENT, ROOM = 60.0, 20.0, 50.0  # the limit lies ROOM from the ambient
 LEARNING_LAGS, FAULT_LAGS, MENDED_LAGS = 90, 30, 48
+EARLY_LAGS = 0.1, 60
 FIRST_SEED = 400_000
 CONTROL, STANDBY = (list(Mode).index(mode) for mode in (Mode.CONTROL, Mode.STANDBY))
 
@@ -43,6 +47,7 @@ class Case(NamedTuple):
     slip_time: float
     ticks: int
     seed: int
+    directed: bool = False
 
 
 def draw(seed, fault, ticks=None):
@@ -62,9 +67,17 @@ def draw(seed, fault, ticks=None):
     return Case(sign, *plant, *sensor, guided, fault, onset, lag * spread(0.05, 1), ticks, seed)
 
 
-def blank(sign, seed=0):
+def draw_early(seed, fault, directed=False):
+    """It has as long to learn after the fault as it otherwise has before."""
+    case, (first, last) = draw(seed, fault), EARLY_LAGS
+    onset = int(case.lag * first * (last / first) ** np.random.default_rng([seed, 1]).random())
+    return case._replace(onset=onset, ticks=onset + case.ticks, directed=directed)
+
+
+def blank(sign, directed, seed=0):
     limit = AMBIENT + sign * ROOM
-    return Regulator(0, 100, SPAN, limits=(None, limit) if sign > 0 else (limit, None), seed=seed)
+    limits = (None, limit) if sign > 0 else (limit, None)
+    return Regulator(0, 100, SPAN, limits=limits, direction=sign if directed else None, seed=seed)
 
 
 @njit
@@ -118,7 +131,7 @@ def c_tick(memory, measured, setpoint, baseline, guided):
 
 
 def in_python(case):
-    regulator = blank(case.sign, case.seed)
+    regulator = blank(case.sign, case.directed, case.seed)
     view = RegulatorView(regulator)
     return play(case, python_tick, (compiled.handle(regulator), view["mode"].reshape(1), view["alarm"].reshape(1)))
 
@@ -126,17 +139,18 @@ def in_python(case):
 def in_c(folder):
     """A function like `in_python`."""
     libraries = {}
-    for sign in (1, -1):
-        export_c(blank(sign), home := Path(folder, f"sign{sign}"))
+    for kind in itertools.product((1, -1), (False, True)):
+        export_c(blank(*kind), home := Path(folder, str(len(libraries))))
         sources = [home / "oaktd.c", Path(__file__).with_name("campaign.c")]
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", f"-I{home}", *sources, "-lm", "-o", home / "c.so"], check=True)
-        library = libraries[sign] = ctypes.CDLL(home / "c.so")
+        library = libraries[kind] = ctypes.CDLL(home / "c.so")
         library.tick.argtypes, library.tick.restype = [*[ctypes.c_double] * 3, ctypes.c_int], ctypes.c_double
         library.state.argtypes, library.state.restype = [], ctypes.c_int
 
     def run(case):
-        libraries[case.sign].start()
-        return play(case, c_tick, (libraries[case.sign].tick, libraries[case.sign].state))
+        library = libraries[case.sign, case.directed]
+        library.start()
+        return play(case, c_tick, (library.tick, library.state))
 
     return run
 
@@ -153,7 +167,7 @@ def judge(case, rows):
     return alarms[0] / case.lag if len(alarms) else np.inf, recovered, hot, rise.max() - ROOM
 
 
-def campaign(run, runs, sound_ticks, first_seed):
+def table(run, draw, runs, first_seed):
     print(f"{'fault':12} runs  no alarm  lags to it: median, worst  not recovered  too hot  worst lags  worst degrees")
     for fault in range(SOUND):
         cases = [draw(first_seed + SOUND * k + fault, fault) for k in range(runs // SOUND)]
@@ -161,6 +175,13 @@ def campaign(run, runs, sound_ticks, first_seed):
         heat = f"{(hot > 0.5).sum():8} {hot.max():11.2f} {peaks.max():14.1f}" if fault <= SLIPS else ""
         times = f"{np.median(waits):18.2f} {waits[np.isfinite(waits)].max():6.2f}"
         print(f"{NAMES[fault]:12} {len(cases):4} {np.isinf(waits).sum():9} {times} {(recovered == 0).sum():14} {heat}")
+
+
+def campaign(run, runs, sound_ticks, first_seed):
+    table(run, draw, runs, first_seed)
+    for directed in (False, True):
+        print(f"While it learns, with {'a' if directed else 'no'} direction")
+        table(run, functools.partial(draw_early, directed=directed), runs, first_seed)
     alarms = checks = ticks = 0
     for seed in range(first_seed, first_seed + sound_ticks // 100_000):
         mode, alarm = run(draw(seed, SOUND, 100_000))[:, 3:].T

@@ -36,7 +36,7 @@ _SHARED += "mode", "alarm", "authority", "manual", "manual_output", "fallback", 
 
 class RegulatorSource(Source):
     LEARNER, STATUSES = "regulator", statuses.REGULATOR
-    CODE_BYTES = {("float32", False): 58_000, ("float32", True): 28_000}  # noqa: RUF012
+    CODE_BYTES = {("float32", False): 60_000, ("float32", True): 28_000}  # noqa: RUF012
     _view: RegulatorView
 
     def _translate(self) -> Translation:

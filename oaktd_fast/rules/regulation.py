@@ -55,7 +55,16 @@ from oaktd_fast.kernels.regulator.sensing import further, pacing, screening
 from oaktd_fast.kernels.regulator.sensing.further import prime_sensors, sample_sensors
 from oaktd_fast.kernels.regulator.sensing.pacing import PAUSE, close_changes, close_levels, gather, note_values, prime
 from oaktd_fast.kernels.regulator.sensing.screening import screen_all
-from oaktd_fast.kernels.regulator.supervision import bearings, checks, comparison, monitors, override, probing, states
+from oaktd_fast.kernels.regulator.supervision import (
+    bearings,
+    checks,
+    comparison,
+    loop_break,
+    monitors,
+    override,
+    probing,
+    states,
+)
 from oaktd_fast.kernels.regulator.supervision.bearings import find_fallback, lose_bearings
 from oaktd_fast.kernels.regulator.supervision.drivers import relearn, take_over, trust_model
 from oaktd_fast.kernels.regulator.supervision.monitors import anchor_at_plant
@@ -79,7 +88,7 @@ _SENSING = screening, pacing, further
 _IDENTIFICATION = history, regressors, models, gains, relevance, centers, instruments, scaling
 _DESIGN = response, riccati, spectrum, shaping, policies, design
 _LAW = *_DESIGN, reference, constraints, governor, lookahead, starter, stiction
-_SUPERVISION = bearings, probing, monitors, checks, comparison, states, override
+_SUPERVISION = bearings, probing, monitors, loop_break, checks, comparison, states, override
 _MODULES = boundary, signals, rng, *_SENSING, *_IDENTIFICATION, *_LAW, *_SUPERVISION, output
 RULE = Rule("regulation", [*(module.PART for module in _MODULES), PART])
 

@@ -155,3 +155,14 @@ def shrunk(weights, covariance, a, b, doubt):
     """A load's weights, shrunk by the doubt of its lasting effect. (a, b) is the load's bank."""
     at_rest = np.linalg.solve(np.eye(len(b)) - a, b)
     return weights * max(1 - (doubt * (at_rest @ covariance @ at_rest) / np.sum((weights @ at_rest) ** 2)) ** 2, 0)
+
+
+def first_break(readings, pushes, gains, efforts, rate):
+    """The step at which the effort since the reading last rose by its `gains` passes `efforts` times the usual."""
+    since, usual = 0, 0.0
+    for step, reading in enumerate(readings):
+        if reading - min(readings[since : step + 1]) > gains[step]:
+            spent = sum(pushes[since:step])
+            since, usual = step, max(usual, usual + rate * (spent - usual)) if usual else spent
+        if usual and sum(pushes[since : step + 1]) > efforts * usual:
+            return step

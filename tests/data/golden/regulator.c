@@ -158,6 +158,8 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define BEST_LAG 10.0f
 #define BOLDER 0.3f
 #define BREAKAWAY_REACTIONS 3.0f /* for which a plant that friction may hold is left to the driver, if there is no safe side */
+#define BREAK_EFFORTS 3.0f
+#define BREAK_WAIT 3.0f /* times as long as it had stalled, for which a check waits on the answer */
 #define BUFFER_LAG 60.0f
 #define BUSY_WORK 30
 #define CALMING 0.02f /* the share that the calm policy gains in a step at rest */
@@ -256,6 +258,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define GRAIN_VARIANCE 0.04f /* of a coarse sensor's errors, at least, in squared steps */
 #define GREAT_SURPRISE 20.0f
 #define GROSS 2.0f /* times the baseline's worst cost */
+#define GROUND 0.02f /* spans beyond the noise, that count as a gain */
 #define GROUP 16
 #define GROWTH_ALONE 1.15f
 #define GROWTH_GUIDED 1.05f
@@ -328,12 +331,14 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define LONGEST_FLIP 200
 #define LONGEST_HOLD 1000000000 /* ticks */
 #define LONGEST_STAGE 5000
+#define LONGEST_STALL 1e+07f /* ticks */
 #define LONGEST_WINDOW 10000.0f
 #define LONG_DELAY 9.0f
 #define LONG_LAG 22.0f
 #define LONG_TENURE 10000 /* steps in charge, after which earlier hand-backs are forgiven */
 #define LONG_WAIT 10.0f
 #define LOOPS 1
+#define LOOP_BREAK 7
 #define LOST 0.15f
 #define LOUDER 9.0f /* times the power of its motion before the check, for a plant that answers otherwise than the model */
 #define LUCK 0.02f /* a few steps can fit by luck, so the evidence is at most this times their number squared */
@@ -438,6 +443,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define RESTLESS 60.0f
 #define REST_STEPS 5000 /* with no probe, after it could not learn */
 #define RETREAT 0.9f
+#define RETRY_PAUSE 12.0f /* times a retry's length */
 #define RETRY_REACTIONS 5.0f
 #define RETRY_STEPS 50.0f
 #define REVERSED 5
@@ -503,6 +509,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define SOUND_LOOP 0
 #define SPACING 0.4f
 #define SPARE_WORK 90
+#define SPENT 1
 #define STAGE 100
 #define STALEST 100.0f
 #define STALE_SHARE 0.05f
@@ -512,6 +519,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define STANDBY 1
 #define STARTER_GAIN 0.3f
 #define STATES 33 /* the history, and then the errors */
+#define STEEPER 2.0f /* times its fall before the check, which an answer must exceed */
 #define STEEPNESS 3
 #define STILL_BAND 0.005f
 #define STILL_TICKS 3000
@@ -521,6 +529,7 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define STRETCH 4.0f /* a plan is taken to go at most so many times as far as its first move and its error */
 #define STRIDE 1.1f /* the most by which one model changes a size or a time */
 #define STRIDE_GROWTH 1.3f
+#define STUCK 2
 #define SURE 5.0f /* standard errors */
 #define SURE_SIGN 2.0f /* standard errors of the lasting gain, before a first take-over with no baseline */
 #define SURGE 0.3f /* of the range: a load that a plant with limits and no setpoint should just absorb */
@@ -555,7 +564,8 @@ static inline void set_float_mode(unsigned mode) { (void)mode; }
 #define UNROLL 3
 #define UNSURE 1
 #define USUAL 0.04f
-#define USUAL_RATE 0.003f
+#define USUAL_RATE 0.003f /* at which a costlier gain raises the usual effort: slowly, since drift wins ground too */
+#define USUAL_RATE_ 0.2f /* at which a costlier gain raises the usual effort: slowly, since drift wins ground too */
 #define USUAL_UNCERTAINTY 0.03f /* a variance of the log gain that calls for no care */
 #define VERY_COARSE 3.5f /* steps in a lag */
 #define VOID 1
@@ -1400,15 +1410,15 @@ static void screen_all(state *s, bool skipped, const real *reach) {
     s->glitches += glitch;
 }
 
+/* How far a single reading strays by noise and coarseness, in spans. */
+static real reading_band(const state *s, int32_t i) {
+    return 0.5f * JITTERS * s->jitter[i] + s->grain;
+}
+
 /* Whether a doubted reading lies past a limit, or over a span from anything that this sensor has shown. */
 static bool is_absurd(const state *s, int32_t i) {
     const bool far = s->jitter[i] > 0.0f && magnitude(apart(s, i, s->raw[i], s->accepted[i])) > maximum(s->mobility[i], 1.0f);
     return far || is_past_limit(s, i, s->raw[i], 0.0f);
-}
-
-/* How far a single reading strays by noise and coarseness, in spans. */
-static real reading_band(const state *s, int32_t i) {
-    return 0.5f * JITTERS * s->jitter[i] + s->grain;
 }
 
 /* ---- starter: a cautious PI, for when there is neither a baseline nor a policy, but each actuator's direction is known ---- */
@@ -1431,6 +1441,13 @@ static real proportional(const state *s, int32_t j) {
 static void start_from(state *s, int32_t j, real level) {
     s->home[j] = bounded(level - proportional(s, j), -1.0f, 2.0f);
     s->error_side[j] = 0.0f;
+}
+
+/* As at the first tick, since its time so far says nothing of the plant. */
+static void start_afresh(state *s, int32_t j) {
+    s->home[j] = share(s, j, s->fallback[j]);
+    s->boldness[j] = 1.0f;
+    s->starter_age = 0.0f;
 }
 
 /* By the model last designed for. The less of its onset is dead time, the more gain a plant bears. */
@@ -2276,6 +2293,10 @@ static void anchor_at_plant(state *s, int32_t i) {
     s->suspected[i] = 0;
 }
 
+static real overlong_hold(const state *s, int32_t i) {
+    return (real)FROZEN_HOLDS * (real)s->longest_hold[i] + (real)FROZEN_TICKS;
+}
+
 static void clear_swings(state *s, int32_t i) {
     s->swings[i] = 0.0f;
 }
@@ -2859,6 +2880,12 @@ static void reverse_bearings(state *s, int32_t j) {
     find_fallback(s);
 }
 
+/* 1 if measurement i has only a lower limit, -1 if only an upper one, and otherwise 0. */
+static real away_from_limit(const state *s, int32_t i) {
+    (void)s;
+    return (lowest_table[i] > -FAR ? 1.0f : 0.0f) - (highest_table[i] < FAR ? 1.0f : 0.0f);
+}
+
 /* By the model last designed for, in ticks. A response that gathers speed has a late onset, and a quick loop. */
 static real reaction_of(const state *s, int32_t j, int32_t i) {
     return maximum(minimum(s->onset[j][i], ONSET_LAGS * s->lag[s->nearest]), 1.0f) * (real)s->pace;
@@ -3423,6 +3450,234 @@ static void look_ahead(state *s, real largest_error) {
     }
 }
 
+/* ---- monitors: signs that a loop may be broken ---- */
+
+/* The loop has passed a check.
+ *
+ * A probe that is still slipping can pass one by chance. So after the first, the open-loop run goes on, and if the
+ * error does not fall it leads to another. */
+static void acquit(state *s, int32_t i) {
+    if (s->passes[i] || s->safe_side[main_actuator(s, i)] == 0.0f) {
+        anchor_at_plant(s, i);
+        forget_hidden(s, i);
+    }
+    s->grace[i] = reaction_steps(s, i);
+    s->stalled[i] = lesser(s->stalled[i], 1);
+    s->passes[i] = lesser(s->passes[i] + 1, MOST_PASSES);
+}
+
+static void run_open_loop(state *s, int32_t i) {
+    const real own = partial_dot(s->policy_theta[s->nearest * MEASUREMENTS + i], s->deviation, i * MEASURED_TAPS, (i + 1) * MEASURED_TAPS);
+    const real departure = s->known ? bounded(own - s->innovation[i], -FURTHEST, FURTHEST) : 0.0f;
+    push(s, s->deviation, i * MEASURED_TAPS, MEASURED_TAPS, departure);
+    s->promised[i] = clip(s->promised[i] + s->change[i] + departure, FURTHEST);
+    s->stalled[i] = lesser(s->stalled[i] + 1, LONGEST_HOLD);
+}
+
+/* `before` is the promise of a step ago. */
+static int32_t promise_sign(const state *s, int32_t i, real band, real before) {
+    (void)before;
+    const real heading = copysignf(1.0f, -s->error[i]);
+    const real promise = heading * s->promised[i];
+    real allowed = maximum(PROMISE, PROMISE_REACHES * s->mobility[i]) + PROGRESS * band;
+    if (!knows_safe_side(s, main_actuator(s, i))) { /* there is no hurry, and a slow loop promises much under a load */
+        allowed = allowed - SETBACKS * s->setback[i];
+    }
+    return promise > allowed ? PROMISED : SOUND_LOOP;
+}
+
+/* After each step of a check: whether the plant may be reaching its limit unseen. */
+static bool is_endangered(state *s, int32_t i) {
+    const real before = s->promised[i];
+    const bool hidden = false;
+    run_open_loop(s, i);
+    return hidden || promise_sign(s, i, noise_band(s), before) == DANGER;
+}
+
+/* Or absent, which tells as much. A simulation with no noise at all may come to rest. */
+static bool is_noisy(const state *s, int32_t i) {
+    return s->silence > 0 || (s->jitter[i] > (s->known && !knows_safe_side(s, main_actuator(s, i)) ? NOISY : DITHERED) * s->grain && s->jitter[i] > LEAST_JITTER);
+}
+
+/* Friction and a coarse sensor also hold a reading for a while, so a small promise only stops learning. */
+static int32_t frozen_sign(const state *s, int32_t i, real band) {
+    if (!is_held(s, i)) return SOUND_LOOP;
+    const real overlong = overlong_hold(s, i);
+    if ((real)s->held[i] > overlong && (real)s->stalled[i] * (real)s->pace > overlong && is_noisy(s, i)) return FROZEN;
+    return magnitude(s->promised[i] - s->promised_at_change[i]) > PROGRESS * band ? UNSURE : SOUND_LOOP;
+}
+
+/* After each step. Return the gravest sign on measurement i. */
+static int32_t watch_response(state *s, int32_t i) {
+    const real band = noise_band(s);
+    const bool changed = s->held[i] < s->pace;
+    const real before = s->promised[i];
+    const bool hidden = false;
+    const real delivered = s->heading[i] * apart(s, i, s->believed[i], s->anchor[i]);
+    s->setback[i] = minimum(s->setback[i], delivered);
+    const bool met = s->heading[i] * s->error[i] >= -band;
+    if (changed && (met || delivered - s->setback[i] > PROGRESS * band)) {
+        if (magnitude(s->error[i]) <= band) s->passes[i] = 0;
+        s->grace[i] = 0.0f;
+        anchor_at_plant(s, i);
+        return hidden ? DANGER : SOUND_LOOP;
+    }
+    run_open_loop(s, i);
+    if (changed) s->promised_at_change[i] = s->promised[i];
+    const int32_t frozen = frozen_sign(s, i, band);
+    int32_t promise = promise_sign(s, i, band, before);
+    s->grace[i] = maximum(s->grace[i] - 1.0f, 0.0f);
+    if (s->grace[i] > 0.0f) return UNSURE;
+    if (hidden) return DANGER;
+    s->suspected[i] = promise > UNSURE ? lesser(s->suspected[i] + 1, LONGEST_HOLD) : 0;
+    if (promise > UNSURE && is_held(s, i) && !knows_safe_side(s, main_actuator(s, i)))
+        promise = (real)s->suspected[i] > BREAKAWAY_REACTIONS * reaction_steps(s, i) ? promise : UNSURE;
+    if (promise > UNSURE || frozen > UNSURE) return promise > UNSURE ? promise : frozen;
+    const real wait = (STALL_REACTIONS * maximum(reaction_steps(s, i), s->lag[s->nearest]) + STALL_STEPS) * (real)((int32_t)1 << s->passes[i]);
+    const int32_t j = main_actuator(s, i);
+    const bool hard = s->safe_side[j] * (s->level[j] - s->habit[j]) < (s->known ? -RUNAWAY_PUSH : 0.0f) || (s->pushing[j] && s->safe_side[j] * (s->level[j] - 0.5f) < 0.0f);
+    const bool runaway = hard && s->setback[i] < -RUNAWAY;
+    if (runaway && (real)s->stalled[i] > RUNAWAY_REACTIONS * reaction_steps(s, i) * (real)((int32_t)1 << s->passes[i]))
+        return PROMISED;
+    if ((real)s->stalled[i] > wait && s->pushing[j] && magnitude(s->error[i]) > PROGRESS * band) return STALLED;
+    return greater(frozen, promise);
+}
+
+static void end_half_cycle(state *s, int32_t i, real band) {
+    real *peak = s->swing_peak[i];
+    real *length = s->swing_length[i];
+    bool large = peak[0] > LARGE_SWING * maximum(s->mobility[i], 1.0f) || s->stroke[i][1] - s->stroke[i][0] > LARGE_STROKE;
+    large &= peak[0] > maximum(SWING_BANDS * band, s->tolerated[i]);
+    bool regular = magnitude(length[0] - length[2]) <= IRREGULAR * length[0] + 1.0f;
+    regular &= length[0] <= SLOWEST_SWING * maximum(reaction_steps(s, i), s->lag[s->nearest]);
+    if (large && regular && peak[0] > SUSTAINED * peak[2]) {
+        s->swings[i] += 1.0f;
+    } else if (peak[0] > maximum(WILD_SWING * maximum(s->mobility[i], 1.0f), s->tolerated[i])) {
+        s->swings[i] += IRREGULAR_SWING;
+    } else {
+        s->swings[i] *= 0.5f;
+    }
+    s->swings[i] = minimum(s->swings[i], (real)SWINGS);
+    for (int32_t k = 2; k > 0; k--) {
+        peak[k] = peak[k - 1];
+        length[k] = length[k - 1];
+    }
+    peak[0] = 0.0f;
+    length[0] = 0.0f;
+    s->stroke[i][0] = 1.0f;
+    s->stroke[i][1] = 0.0f;
+}
+
+/* After each step. H\xe4gglund, Control Engineering Practice 3(11), 1995, has the like for a PID. */
+static bool watch_swings(state *s, int32_t i) {
+    const real band = noise_band(s);
+    const real error = s->error[i];
+    const real level = s->level[main_actuator(s, i)];
+    if (magnitude(error) > band && error * s->swing_side[i] <= 0.0f) {
+        s->swing_side[i] = copysignf(1.0f, error);
+        end_half_cycle(s, i, band);
+    }
+    if (s->goal_change[i] != 0.0f) s->swings[i] = 0.0f;
+    s->swing_peak[i][0] = maximum(s->swing_peak[i][0], magnitude(error));
+    s->swing_length[i][0] = minimum(s->swing_length[i][0] + 1.0f, FURTHEST);
+    s->stroke[i][0] = minimum(s->stroke[i][0], level);
+    s->stroke[i][1] = maximum(s->stroke[i][1], level);
+    return s->swings[i] == (real)SWINGS;
+}
+
+/* ---- loop_break: a loop break alarm, as on a panel controller, for the time before there are bearings ---- */
+
+/* After each step. */
+static real ground_gained(state *s, int32_t i) {
+    const real ground = s->foothold_way[i] * apart(s, i, s->believed[i], s->foothold[i]);
+    if (ground < 0.0f) s->foothold[i] = s->believed[i];
+    return ground;
+}
+
+/* Quick motion widens the one band, and a young model's misses the other. */
+static real early_band(const state *s, int32_t i) {
+    return minimum(reading_band(s, i), noise_band(s));
+}
+
+/* After each step of a check or of the alarm. Once it has been retried, only a gain will do. */
+static bool has_answered(state *s, int32_t i) {
+    const real allowed = STEEPER * maximum(s->stall_fall[i], 0.0f) * (real)s->pace / (s->stall_ticks[i] + 1.0f);
+    const real fall = s->steeper_fall[i] - s->foothold_way[i] * s->change[i] - allowed;
+    s->steeper_fall[i] = s->retries <= 1 ? bounded(fall, 0.0f, FURTHEST) : 0.0f;
+    const bool thawed = s->broken[i] == STUCK && s->held[i] < s->pace;
+    return maximum(ground_gained(s, i), s->steeper_fall[i]) > GROUND + PROGRESS * early_band(s, i) || thawed;
+}
+
+/* The fallback, for a check; and for a retry, the end that is furthest from it. */
+static real break_level(const state *s, int32_t i) {
+    const int32_t j = main_actuator(s, i);
+    const real safe = share(s, j, s->fallback[j]);
+    return !s->unanswered[i] ? safe : safe > 0.5f ? 0.0f : 1.0f;
+}
+
+static real push_of(const state *s, int32_t j, real level) {
+    return magnitude(level - share(s, j, s->fallback[j]));
+}
+
+/* How long either lasts. */
+static real break_ticks(const state *s, int32_t i) {
+    const int32_t j = main_actuator(s, i);
+    const real travel = (high_table[j] - low_table[j]) / rate_table[j];
+    if (s->unanswered[i])
+        return maximum(s->usual_effort[i] / push_of(s, j, break_level(s, i)), maximum(travel, (real)s->pace));
+    return BREAK_WAIT * maximum(s->stall_ticks[i], minimum((real)s->held[i], overlong_hold(s, i))) + travel;
+}
+
+static void take_foothold(state *s, int32_t i) {
+    s->foothold[i] = s->believed[i];
+    s->foothold_way[i] = copysignf(1.0f, -s->error[i]);
+    s->foothold_level[i] = s->level[main_actuator(s, i)];
+    s->stall_ticks[i] = 0.0f;
+    s->stall_effort[i] = 0.0f;
+    s->stall_fall[i] = 0.0f;
+    s->steeper_fall[i] = 0.0f;
+}
+
+/* A loop that was sound after all is given twice as long. */
+static void pass_break(state *s, int32_t i) {
+    if (s->broken[i] == SPENT && !s->unanswered[i])
+        s->usual_effort[i] = minimum(2.0f * s->usual_effort[i], LONGEST_STALL);
+    take_foothold(s, i);
+}
+
+/* With no safe side, the fallback is still the safer if the driver has left it to bring a reading near a limit. */
+static bool may_cut(const state *s, int32_t i, int32_t j) {
+    const bool leaving = push_of(s, j, s->level[j]) >= push_of(s, j, s->foothold_level[i]);
+    return knows_safe_side(s, j) || (leaving && s->foothold_way[i] * away_from_limit(s, i) < 0.0f);
+}
+
+/* After each step. */
+static bool seems_broken(state *s, int32_t i) {
+    const int32_t j = main_actuator(s, i);
+    const real band = early_band(s, i);
+    const real ground = ground_gained(s, i);
+    const real to_go = -s->foothold_way[i] * s->error[i];
+    const bool frozen = (real)s->held[i] > overlong_hold(s, i);
+    if (ground > GROUND + PROGRESS * band || to_go <= (s->held[i] < s->pace ? band : 0.0f)) {
+        if (ground > GROUND && s->stall_effort[i] > s->usual_effort[i]) {
+            const real rate = s->usual_effort[i] > 0.0f ? USUAL_RATE_ : 1.0f;
+            s->usual_effort[i] += rate * (s->stall_effort[i] - s->usual_effort[i]);
+        }
+        take_foothold(s, i);
+    }
+    const real push = push_of(s, j, s->level[j]);
+    const bool hard = s->pushing[j] || push > push_of(s, j, s->foothold_level[i]) + s->amplitude + RUNAWAY_PUSH;
+    if ((hard && to_go > RUNAWAY) || (frozen && to_go > band) || s->usual_effort[i] == 0.0f) {
+        s->stall_ticks[i] = minimum(s->stall_ticks[i] + (real)s->pace, LONGEST_STALL);
+        s->stall_effort[i] = minimum(s->stall_effort[i] + push * (real)s->pace, LONGEST_STALL);
+        s->stall_fall[i] = clip(s->stall_fall[i] - s->foothold_way[i] * s->change[i], FURTHEST);
+    }
+    const bool spent = s->usual_effort[i] > 0.0f && s->stall_effort[i] > BREAK_EFFORTS * s->usual_effort[i];
+    const bool stuck = frozen && !s->silence && is_noisy(s, i);
+    s->broken[i] = !may_cut(s, i, j) ? 0 : spent ? SPENT : stuck ? STUCK : 0;
+    return s->broken[i] != 0;
+}
+
 /* ---- checks: brief experiments that tell a broken loop from a sound one under a load ---- */
 
 /* After a cycle's wait, it measures how far the next cycle goes and comes back. */
@@ -3436,6 +3691,16 @@ static int32_t judge_hold(state *s) {
     }
     if (s->check_age < 2 * s->window) return PENDING;
     return sums[2] - sums[1] - magnitude(sums[0]) < 0.5f * s->swing_peak[i][1] ? OWN_SWINGS : LOAD_SWINGS;
+}
+
+/* Whether the reading has stayed the same since the check began. */
+static bool is_unchanged(const state *s) {
+    return s->held[s->checked] >= s->check_age * s->pace;
+}
+
+static int32_t judge_break(state *s) {
+    if (has_answered(s, s->checked)) return ANSWERS__;
+    return s->check_age < s->window ? PENDING : is_unchanged(s) ? SILENT : UNCLEAR;
 }
 
 /* Whether a push away from the user's own level of rest, on an unconfirmed sign, has sent the plant the other way.
@@ -3487,7 +3752,7 @@ static bool is_louder(const state *s, int32_t steps) {
 
 static int32_t judge_rough_answer(const state *s) {
     const real *sums = s->check_sums;
-    if (s->check_age < (s->held[s->checked] >= s->check_age * s->pace ? 1 : ROUND) * s->window) return PENDING;
+    if (s->check_age < (is_unchanged(s) ? 1 : ROUND) * s->window) return PENDING;
     if (sums[1] > WEAK_GAIN * sums[0] && sums[1] * sums[1] > ROUGH_FIT * sums[0] * sums[2]) return ANSWERS__;
     return is_louder(s, s->check_age) ? DIFFERS : UNCLEAR;
 }
@@ -3533,8 +3798,7 @@ static int32_t judge_answer(state *s) {
     const bool close = gain * sums[1] > CLOSE_FIT * sums[2] && magnitude(gain) < HIGHEST_GAIN;
     const int32_t fewest = s->sign == DANGER && gain * sums[1] < TIGHT_FIT * sums[2] ? 2 : 1;
     if (gain > clear && windows >= (close ? fewest : ROUND)) return ANSWERS__;
-    const bool unchanged = s->held[s->checked] >= s->check_age * s->pace;
-    if (windows < (unchanged ? 1 : ROUND) || age % s->window != 0) return PENDING;
+    if (windows < (is_unchanged(s) ? 1 : ROUND) || age % s->window != 0) return PENDING;
     if (gain < -clear && close) return REVERSED;
     const bool hinted = gain > error || s->hint + SURE * gain / error > HINTS;
     if (gain > WEAK_GAIN && hinted && (rounds > 0 || s->blind[s->checked])) return CHANGED;
@@ -3558,6 +3822,7 @@ static int32_t continue_check(state *s) {
     if (s->sign == SWINGING) return judge_hold(s);
     if (s->nudging || s->doubted[s->checked])
         return s->check_age >= s->window || !s->nudging || !s->doubted[s->checked] ? VOID : PENDING;
+    if (s->sign == LOOP_BREAK) return judge_break(s);
     s->check_way = clip(s->check_way + s->change[s->checked], FURTHEST);
     if (s->learning && !s->was_frozen && !s->blind[s->checked] && refutes_bearings(s)) return REFUTED;
     if (s->was_frozen && magnitude(s->check_way) > PROGRESS * noise_band(s)) { /* it was only held, by friction perhaps */
@@ -3619,6 +3884,10 @@ static void begin_check(state *s, int32_t i, int32_t sign) {
     if (s->sign == SWINGING) {
         s->check_levels[0] = s->habit[j];
         s->check_levels[1] = s->habit[j];
+    } else if (s->sign == LOOP_BREAK) {
+        s->check_levels[0] = break_level(s, i);
+        s->check_levels[1] = s->check_levels[0];
+        window = break_ticks(s, i) / (real)s->pace;
     } else {
         window = plan_moves(s, i, j, sign);
     }
@@ -3751,7 +4020,8 @@ static real guarded_value(const state *s, int32_t j, bool guided) {
     if (s->overridden[j] && !checked) return s->override[j];
     real level = checked ? check_level(s) : s->wanted[j];
     const real last = share(s, j, last_value(s, j));
-    if (checked && guided && s->driver != CONTROL && !(s->overridden[j] || knows_safe_side(s, j)))
+    const bool cut = s->overridden[j] || knows_safe_side(s, j) || s->broken[s->checked] != 0;
+    if (checked && guided && s->driver != CONTROL && !cut)
         level += s->wanted[j] - 0.5f * (s->check_levels[0] + s->check_levels[1]); /* the baseline keeps the loop closed */
     if (guided && !s->overridden[j]) {
         const real theirs = share(s, j, s->baseline[j]);
@@ -4056,145 +4326,11 @@ static void trust_model(state *s) {
     s->in_charge = s->driver == CONTROL;
 }
 
-/* ---- monitors: signs that a loop may be broken ---- */
-
-/* The loop has passed a check.
- *
- * A probe that is still slipping can pass one by chance. So after the first, the open-loop run goes on, and if the
- * error does not fall it leads to another. */
-static void acquit(state *s, int32_t i) {
-    if (s->passes[i] || s->safe_side[main_actuator(s, i)] == 0.0f) {
-        anchor_at_plant(s, i);
-        forget_hidden(s, i);
-    }
-    s->grace[i] = reaction_steps(s, i);
-    s->stalled[i] = lesser(s->stalled[i], 1);
-    s->passes[i] = lesser(s->passes[i] + 1, MOST_PASSES);
-}
-
-static void run_open_loop(state *s, int32_t i) {
-    const real own = partial_dot(s->policy_theta[s->nearest * MEASUREMENTS + i], s->deviation, i * MEASURED_TAPS, (i + 1) * MEASURED_TAPS);
-    const real departure = s->known ? bounded(own - s->innovation[i], -FURTHEST, FURTHEST) : 0.0f;
-    push(s, s->deviation, i * MEASURED_TAPS, MEASURED_TAPS, departure);
-    s->promised[i] = clip(s->promised[i] + s->change[i] + departure, FURTHEST);
-    s->stalled[i] = lesser(s->stalled[i] + 1, LONGEST_HOLD);
-}
-
-/* `before` is the promise of a step ago. */
-static int32_t promise_sign(const state *s, int32_t i, real band, real before) {
-    (void)before;
-    const real heading = copysignf(1.0f, -s->error[i]);
-    const real promise = heading * s->promised[i];
-    real allowed = maximum(PROMISE, PROMISE_REACHES * s->mobility[i]) + PROGRESS * band;
-    if (!knows_safe_side(s, main_actuator(s, i))) { /* there is no hurry, and a slow loop promises much under a load */
-        allowed = allowed - SETBACKS * s->setback[i];
-    }
-    return promise > allowed ? PROMISED : SOUND_LOOP;
-}
-
-/* After each step of a check: whether the plant may be reaching its limit unseen. */
-static bool is_endangered(state *s, int32_t i) {
-    const real before = s->promised[i];
-    const bool hidden = false;
-    run_open_loop(s, i);
-    return hidden || promise_sign(s, i, noise_band(s), before) == DANGER;
-}
-
-/* Or absent, which tells as much. A simulation with no noise at all may come to rest. */
-static bool is_noisy(const state *s, int32_t i) {
-    return s->silence > 0 || (s->jitter[i] > (s->known && !knows_safe_side(s, main_actuator(s, i)) ? NOISY : DITHERED) * s->grain && s->jitter[i] > LEAST_JITTER);
-}
-
-/* Friction and a coarse sensor also hold a reading for a while, so a small promise only stops learning. */
-static int32_t frozen_sign(const state *s, int32_t i, real band) {
-    if (!is_held(s, i)) return SOUND_LOOP;
-    const real overlong = (real)FROZEN_HOLDS * (real)s->longest_hold[i] + (real)FROZEN_TICKS;
-    if ((real)s->held[i] > overlong && (real)s->stalled[i] * (real)s->pace > overlong && is_noisy(s, i)) return FROZEN;
-    return magnitude(s->promised[i] - s->promised_at_change[i]) > PROGRESS * band ? UNSURE : SOUND_LOOP;
-}
-
-/* After each step. Return the gravest sign on measurement i. */
-static int32_t watch_response(state *s, int32_t i) {
-    const real band = noise_band(s);
-    const bool changed = s->held[i] < s->pace;
-    const real before = s->promised[i];
-    const bool hidden = false;
-    const real delivered = s->heading[i] * apart(s, i, s->believed[i], s->anchor[i]);
-    s->setback[i] = minimum(s->setback[i], delivered);
-    const bool met = s->heading[i] * s->error[i] >= -band;
-    if (changed && (met || delivered - s->setback[i] > PROGRESS * band)) {
-        if (magnitude(s->error[i]) <= band) s->passes[i] = 0;
-        s->grace[i] = 0.0f;
-        anchor_at_plant(s, i);
-        return hidden ? DANGER : SOUND_LOOP;
-    }
-    run_open_loop(s, i);
-    if (changed) s->promised_at_change[i] = s->promised[i];
-    const int32_t frozen = frozen_sign(s, i, band);
-    int32_t promise = promise_sign(s, i, band, before);
-    s->grace[i] = maximum(s->grace[i] - 1.0f, 0.0f);
-    if (s->grace[i] > 0.0f) return UNSURE;
-    if (hidden) return DANGER;
-    s->suspected[i] = promise > UNSURE ? lesser(s->suspected[i] + 1, LONGEST_HOLD) : 0;
-    if (promise > UNSURE && is_held(s, i) && !knows_safe_side(s, main_actuator(s, i)))
-        promise = (real)s->suspected[i] > BREAKAWAY_REACTIONS * reaction_steps(s, i) ? promise : UNSURE;
-    if (promise > UNSURE || frozen > UNSURE) return promise > UNSURE ? promise : frozen;
-    const real wait = (STALL_REACTIONS * maximum(reaction_steps(s, i), s->lag[s->nearest]) + STALL_STEPS) * (real)((int32_t)1 << s->passes[i]);
-    const int32_t j = main_actuator(s, i);
-    const bool hard = s->safe_side[j] * (s->level[j] - s->habit[j]) < (s->known ? -RUNAWAY_PUSH : 0.0f) || (s->pushing[j] && s->safe_side[j] * (s->level[j] - 0.5f) < 0.0f);
-    const bool runaway = hard && s->setback[i] < -RUNAWAY;
-    if (runaway && (real)s->stalled[i] > RUNAWAY_REACTIONS * reaction_steps(s, i) * (real)((int32_t)1 << s->passes[i]))
-        return PROMISED;
-    if ((real)s->stalled[i] > wait && s->pushing[j] && magnitude(s->error[i]) > PROGRESS * band) return STALLED;
-    return greater(frozen, promise);
-}
-
-static void end_half_cycle(state *s, int32_t i, real band) {
-    real *peak = s->swing_peak[i];
-    real *length = s->swing_length[i];
-    bool large = peak[0] > LARGE_SWING * maximum(s->mobility[i], 1.0f) || s->stroke[i][1] - s->stroke[i][0] > LARGE_STROKE;
-    large &= peak[0] > maximum(SWING_BANDS * band, s->tolerated[i]);
-    bool regular = magnitude(length[0] - length[2]) <= IRREGULAR * length[0] + 1.0f;
-    regular &= length[0] <= SLOWEST_SWING * maximum(reaction_steps(s, i), s->lag[s->nearest]);
-    if (large && regular && peak[0] > SUSTAINED * peak[2]) {
-        s->swings[i] += 1.0f;
-    } else if (peak[0] > maximum(WILD_SWING * maximum(s->mobility[i], 1.0f), s->tolerated[i])) {
-        s->swings[i] += IRREGULAR_SWING;
-    } else {
-        s->swings[i] *= 0.5f;
-    }
-    s->swings[i] = minimum(s->swings[i], (real)SWINGS);
-    for (int32_t k = 2; k > 0; k--) {
-        peak[k] = peak[k - 1];
-        length[k] = length[k - 1];
-    }
-    peak[0] = 0.0f;
-    length[0] = 0.0f;
-    s->stroke[i][0] = 1.0f;
-    s->stroke[i][1] = 0.0f;
-}
-
-/* After each step. H\xe4gglund, Control Engineering Practice 3(11), 1995, has the like for a PID. */
-static bool watch_swings(state *s, int32_t i) {
-    const real band = noise_band(s);
-    const real error = s->error[i];
-    const real level = s->level[main_actuator(s, i)];
-    if (magnitude(error) > band && error * s->swing_side[i] <= 0.0f) {
-        s->swing_side[i] = copysignf(1.0f, error);
-        end_half_cycle(s, i, band);
-    }
-    if (s->goal_change[i] != 0.0f) s->swings[i] = 0.0f;
-    s->swing_peak[i][0] = maximum(s->swing_peak[i][0], magnitude(error));
-    s->swing_length[i][0] = minimum(s->swing_length[i][0] + 1.0f, FURTHEST);
-    s->stroke[i][0] = minimum(s->stroke[i][0], level);
-    s->stroke[i][1] = maximum(s->stroke[i][1], level);
-    return s->swings[i] == (real)SWINGS;
-}
-
 /* ---- faults: from a sign of a fault to a check, and from its verdict to an alarm, a retry or a repair ---- */
 
 /* Steps between the checks of a broken loop. Where the driver goes on meanwhile, it gets more of the time. */
 static real retry_wait(const state *s, int32_t i) {
+    if (s->broken[i] && s->unanswered[i] && !s->doubted[i]) return RETRY_PAUSE * break_ticks(s, i) / (real)s->pace;
     if (s->mobility[i] == 0.0f) return RETRY_STEPS * (real)((int32_t)1 << s->retries);
     return RETRY_REACTIONS * reaction_steps(s, i) * (knows_safe_side(s, main_actuator(s, i)) ? 1.0f : 2.0f);
 }
@@ -4217,7 +4353,17 @@ static void clear_fault(state *s, int32_t i) {
     s->unanswered[i] = false;
     s->frozen[i] = false;
     s->retries = 0;
+    s->broken[i] = 0;
     acquit(s, i);
+}
+
+static void mend_break(state *s, int32_t i, bool guided) {
+    if (s->unanswered[i]) {
+        hand_over(s, guided);
+        start_afresh(s, main_actuator(s, i));
+    }
+    pass_break(s, i);
+    clear_fault(s, i);
 }
 
 /* A probe that is slipping off can look like a reversal, so one that then gets no answer is taken back. */
@@ -4228,11 +4374,36 @@ static void turn_round(state *s, int32_t j) {
     s->held_steps = 0;
 }
 
+/* What it learnt as the loop broke is worthless, and so is the pace that it climbed to. */
+static void blame_break(state *s, int32_t i, bool guided) {
+    if (s->learning) start_again(s, guided);
+    s->until_retry[i] = retry_wait(s, i);
+}
+
+/* A model that has never held the plant may be what is at fault, so it judges only the first retry. */
+static void fail_check(state *s, int32_t verdict, bool guided) {
+    const int32_t i = s->checked;
+    const int32_t j = s->tested;
+    const bool retried = s->unanswered[s->checked];
+    s->unanswered[i] = true;
+    s->frozen[i] = is_unchanged(s);
+    if (s->turned[j] && verdict != REVERSED) turn_round(s, j);
+    const bool untried = s->known && !s->confirmed && s->learning;
+    if (s->sign == LOOP_BREAK && !retried) {
+        blame_break(s, i, guided);
+    } else if (retried && untried && verdict != REVERSED && s->usual_effort[i] > 0.0f && knows_safe_side(s, j)) {
+        take_foothold(s, i);
+        s->broken[i] = SPENT;
+        blame_break(s, i, guided);
+    }
+}
+
 /* A reversal, or a plant that answers otherwise than its model, must show in two checks in a row. */
 static void act_on_verdict(state *s, int32_t verdict, bool guided) {
     const int32_t i = s->checked;
     const int32_t j = s->tested;
     const bool again = verdict == s->last_verdict && s->unanswered[s->checked];
+    const bool unproved = verdict == UNCLEAR && !s->unanswered[i];
     s->checking = false;
     s->last_verdict = verdict;
     s->until_retry[i] = retry_wait(s, i);
@@ -4244,12 +4415,14 @@ static void act_on_verdict(state *s, int32_t verdict, bool guided) {
         s->tolerated[i] = 2.0f * s->swing_peak[i][1];
         clear_swings(s, i);
         acquit(s, i);
+    } else if (s->sign == LOOP_BREAK && (verdict == ANSWERS__ || (unproved && s->authority < 1.0f))) {
+        mend_break(s, i, guided);
     } else if (verdict == ANSWERS__ || verdict == CHANGED) {
         if (verdict == CHANGED && s->learning) shaken(s, CHANGED_PLANT);
         const bool astray = s->driver == CONTROL && !s->unanswered[i] && s->check_setback > LOST;
-        const bool unproved = !s->confirmed || s->contradictions == CONTRADICTIONS;
+        const bool doubtful = !s->confirmed || s->contradictions == CONTRADICTIONS;
         clear_fault(s, i);
-        if (astray && unproved && s->learning && direction_table[j] == 0.0f)
+        if (astray && doubtful && s->learning && direction_table[j] == 0.0f)
             distrust(s, guided); /* it answers, and yet the error has grown */
     } else if (verdict == REFUTED && s->learning) {
         clear_fault(s, i);
@@ -4266,12 +4439,10 @@ static void act_on_verdict(state *s, int32_t verdict, bool guided) {
             begin_experiment(s);
             relearn(s, s->pace, guided);
         }
-    } else if (verdict == UNCLEAR && !s->unanswered[i] && (s->authority < 1.0f || !knows_safe_side(s, j))) {
+    } else if (unproved && !s->broken[i] && (s->authority < 1.0f || !knows_safe_side(s, j))) {
         acquit(s, i);
     } else if (verdict != VOID) {
-        s->unanswered[i] = true;
-        s->frozen[i] = s->held[i] >= s->check_age * s->pace;
-        if (s->turned[j] && verdict != REVERSED) turn_round(s, j);
+        fail_check(s, verdict, guided);
         if (verdict == REVERSED && !again) s->until_retry[i] = 0.0f;
     }
 }
@@ -4284,10 +4455,17 @@ static void watch(state *s, int32_t i, bool guided) {
         listen(s, i);
         s->until_retry[i] = maximum(s->until_retry[i] - 1.0f, 0.0f);
         const bool worthwhile = s->doubted[i] ? !is_absurd(s, i) : s->unanswered[i] || s->silence > 0;
-        if (s->until_retry[i] == 0.0f && !s->checking && worthwhile) begin_check(s, i, STALLED);
+        const bool broken = s->broken[i] != 0 && s->unanswered[i] && !s->doubted[i];
+        if (broken && has_answered(s, i)) {
+            mend_break(s, i, guided);
+        } else {
+            if (s->until_retry[i] == 0.0f && !s->checking && worthwhile)
+                begin_check(s, i, broken ? LOOP_BREAK : STALLED);
+        }
         return;
     }
     s->until_retry[i] = retry_wait(s, i);
+    if (s->mobility[i] == 0.0f && !s->doubted[i] && !s->checking && seems_broken(s, i)) begin_check(s, i, LOOP_BREAK);
     const bool pointless = !s->known && !knows_safe_side(s, main_actuator(s, i)); /* an alarm could only stop its learning */
     if (s->mobility[i] == 0.0f || s->doubted[i] || s->suspended > 0.0f || pointless) {
         anchor_at_plant(s, i);
@@ -4374,7 +4552,7 @@ static bool find_override(state *s, int32_t j, bool guided) {
     bool overridden = s->suspended > 0.0f && (s->oscillated ? knows_safe_side(s, j) : s->still > STILL_TICKS);
     overridden &= !guided;
     for (int32_t i = 0; i < MEASUREMENTS; i++) {
-        if (s->blind[i] && concerns(s, j, i)) overridden |= s->ignored[i] || knows_safe_side(s, j);
+        if (s->blind[i] && concerns(s, j, i)) overridden |= s->ignored[i] || s->broken[i] != 0 || knows_safe_side(s, j);
     }
     return overridden;
 }
@@ -5286,83 +5464,85 @@ int regulator_reset(state *s) {
 
 /* The signature, the format's version, the two lengths, and the controller's description, compressed. */
 static const uint8_t preamble[] = {
-    79, 65, 75, 84, 68, 85, 77, 80, 3, 0, 0, 0, 204, 92, 0, 0, 100, 7, 0, 0, 154, 117, 226, 9, 139, 43, 54, 17, 120,
-    218, 117, 88, 201, 146, 227, 54, 12, 253, 23, 159, 93, 169, 94, 92, 157, 73, 127, 70, 174, 83, 41, 21, 44, 65, 18,
-    211, 20, 169, 112, 177, 186, 103, 106, 254, 61, 32, 41, 203, 4, 164, 185, 217, 143, 139, 72, 44, 15, 15, 252, 121,
-    154, 29, 246, 234, 243, 244, 126, 114, 56, 68, 13, 193, 186, 211, 249, 4, 3, 154, 64, 216, 223, 21, 230, 49, 4, 101,
-    6, 127, 122, 255, 121, 210, 118, 57, 189, 63, 253, 241, 116, 62, 141, 106, 24, 79, 239, 207, 79, 249, 143, 131, 128,
-    167, 119, 19, 181, 166, 233, 1, 28, 109, 241, 157, 6, 254, 57, 159, 122, 208, 250, 10, 237, 199, 125, 180, 83, 14,
-    219, 160, 172, 217, 166, 207, 64, 191, 191, 191, 149, 233, 90, 77, 42, 248, 251, 216, 130, 244, 145, 234, 175, 131,
-    249, 254, 27, 251, 222, 166, 207, 172, 155, 160, 241, 42, 168, 155, 10, 95, 167, 247, 151, 116, 162, 132, 88, 71,
-    75, 211, 233, 80, 195, 215, 125, 106, 11, 51, 180, 121, 222, 235, 47, 250, 103, 13, 157, 215, 132, 124, 185, 1, 148,
-    105, 240, 166, 58, 52, 45, 93, 231, 53, 95, 205, 167, 233, 102, 72, 183, 190, 252, 74, 123, 129, 38, 251, 244, 218,
-    66, 120, 125, 73, 22, 115, 14, 190, 138, 109, 16, 156, 201, 83, 191, 159, 20, 89, 145, 174, 99, 99, 152, 99, 50,
-    198, 105, 161, 93, 79, 231, 103, 194, 28, 155, 49, 104, 21, 218, 17, 125, 5, 57, 88, 248, 10, 104, 91, 156, 3, 118,
-    28, 237, 108, 188, 174, 96, 90, 152, 177, 214, 225, 122, 248, 122, 102, 15, 74, 139, 137, 35, 106, 14, 104, 107, 6,
-    244, 161, 25, 173, 24, 240, 180, 118, 221, 113, 61, 223, 191, 42, 4, 116, 252, 19, 131, 35, 219, 109, 80, 2, 146,
-    171, 182, 37, 90, 125, 96, 67, 80, 125, 205, 22, 58, 177, 49, 89, 154, 253, 29, 193, 179, 255, 78, 77, 143, 107, 36,
-    187, 152, 118, 180, 142, 65, 214, 169, 161, 58, 72, 62, 219, 21, 181, 194, 155, 52, 31, 126, 206, 20, 136, 18, 109,
-    71, 32, 59, 52, 62, 78, 28, 215, 180, 129, 222, 195, 126, 182, 74, 7, 102, 175, 206, 169, 94, 120, 124, 178, 37,
-    224, 31, 214, 153, 33, 178, 171, 165, 104, 149, 71, 41, 17, 220, 236, 162, 97, 197, 143, 110, 186, 14, 249, 22, 52,
-    30, 142, 224, 103, 200, 249, 125, 48, 68, 153, 207, 253, 94, 224, 28, 101, 124, 193, 168, 60, 17, 195, 87, 2, 115,
-    54, 156, 95, 95, 210, 252, 17, 58, 187, 8, 144, 204, 83, 127, 238, 229, 110, 73, 177, 33, 92, 149, 248, 134, 50,
-    148, 55, 205, 0, 242, 134, 97, 196, 0, 143, 143, 92, 202, 103, 122, 104, 19, 85, 85, 240, 159, 111, 223, 146, 47,
-    20, 12, 214, 128, 222, 45, 240, 1, 89, 44, 26, 171, 60, 214, 14, 34, 146, 34, 67, 53, 59, 60, 250, 8, 122, 15, 79,
-    20, 203, 77, 156, 69, 132, 109, 76, 82, 163, 11, 232, 174, 94, 74, 44, 139, 205, 110, 106, 10, 229, 9, 135, 234,
-    170, 207, 231, 231, 183, 116, 242, 232, 176, 57, 30, 162, 164, 156, 26, 105, 138, 231, 243, 183, 167, 251, 216, 222,
-    28, 235, 202, 43, 26, 17, 124, 123, 203, 19, 83, 222, 84, 203, 2, 57, 227, 145, 142, 237, 2, 77, 15, 95, 245, 233,
-    189, 182, 51, 86, 209, 80, 236, 78, 31, 162, 162, 83, 249, 250, 117, 179, 233, 108, 151, 138, 84, 146, 77, 17, 12,
-    15, 29, 79, 37, 11, 58, 142, 17, 183, 227, 13, 152, 149, 95, 242, 226, 224, 84, 203, 49, 90, 77, 9, 60, 243, 43,
-    164, 1, 83, 179, 18, 185, 29, 157, 175, 78, 152, 167, 220, 148, 207, 117, 169, 62, 55, 116, 244, 225, 176, 230, 205,
-    3, 46, 59, 136, 216, 125, 45, 68, 30, 82, 250, 177, 239, 167, 21, 134, 10, 7, 113, 47, 227, 3, 50, 119, 205, 107,
-    218, 82, 78, 31, 228, 3, 126, 82, 45, 131, 251, 150, 117, 58, 182, 196, 140, 34, 209, 19, 212, 248, 255, 34, 200,
-    145, 217, 217, 43, 238, 61, 80, 224, 15, 170, 61, 204, 47, 81, 86, 29, 36, 26, 174, 99, 42, 31, 32, 129, 135, 31,
-    211, 64, 101, 166, 240, 236, 49, 247, 30, 172, 89, 135, 232, 64, 93, 108, 195, 241, 50, 245, 227, 120, 209, 21, 251,
-    157, 41, 174, 20, 7, 202, 160, 247, 245, 197, 174, 209, 127, 73, 44, 83, 105, 237, 8, 10, 171, 58, 129, 94, 95, 51,
-    182, 22, 174, 187, 1, 222, 46, 41, 127, 137, 210, 235, 163, 150, 234, 64, 1, 220, 4, 170, 99, 114, 128, 150, 182,
-    163, 4, 83, 212, 93, 245, 110, 110, 18, 100, 250, 33, 25, 86, 116, 0, 34, 71, 87, 233, 143, 21, 87, 230, 70, 1, 141,
-    2, 109, 73, 105, 93, 119, 167, 115, 208, 135, 70, 112, 236, 234, 207, 201, 222, 176, 105, 173, 23, 214, 47, 75, 52,
-    12, 181, 213, 148, 33, 33, 50, 173, 149, 102, 219, 37, 153, 170, 71, 236, 138, 28, 20, 3, 206, 218, 112, 124, 156,
-    158, 42, 44, 214, 140, 150, 185, 14, 220, 128, 37, 33, 11, 250, 215, 249, 146, 120, 110, 214, 73, 195, 177, 99, 110,
-    27, 93, 109, 52, 221, 30, 158, 17, 62, 246, 104, 166, 120, 158, 112, 233, 248, 249, 44, 123, 146, 125, 123, 122, 12,
-    30, 176, 236, 219, 99, 116, 38, 17, 42, 70, 102, 171, 85, 251, 213, 236, 77, 115, 41, 166, 89, 199, 143, 75, 223,
-    125, 177, 48, 210, 165, 108, 173, 17, 23, 168, 42, 245, 229, 169, 240, 144, 241, 11, 159, 157, 247, 170, 189, 120,
-    190, 228, 104, 245, 106, 48, 44, 254, 41, 31, 166, 166, 80, 92, 45, 187, 40, 196, 186, 136, 98, 117, 50, 36, 215,
-    195, 197, 182, 187, 229, 5, 62, 42, 130, 62, 84, 186, 36, 93, 87, 33, 215, 136, 229, 250, 147, 226, 105, 91, 188,
-    87, 218, 7, 230, 91, 12, 241, 46, 209, 55, 165, 106, 65, 232, 145, 132, 28, 50, 148, 131, 73, 214, 120, 231, 172,
-    144, 194, 68, 230, 154, 149, 194, 100, 50, 198, 51, 228, 228, 198, 246, 189, 16, 137, 81, 7, 53, 147, 82, 173, 183,
-    219, 90, 162, 230, 112, 120, 13, 1, 42, 30, 158, 57, 73, 25, 99, 111, 185, 42, 120, 81, 22, 136, 77, 76, 215, 144,
-    86, 115, 194, 89, 68, 173, 179, 245, 210, 18, 163, 157, 36, 115, 82, 127, 192, 72, 242, 97, 6, 162, 224, 78, 22, 22,
-    202, 45, 10, 121, 63, 138, 74, 148, 90, 68, 220, 52, 231, 230, 236, 137, 72, 96, 108, 184, 77, 75, 145, 139, 206,
-    11, 9, 189, 129, 156, 175, 131, 106, 63, 190, 42, 83, 124, 24, 187, 176, 250, 110, 77, 175, 28, 239, 35, 82, 144,
-    139, 11, 193, 224, 48, 51, 152, 103, 102, 237, 117, 20, 138, 110, 35, 111, 161, 140, 202, 245, 233, 154, 230, 17,
-    233, 107, 51, 112, 85, 90, 85, 98, 169, 88, 4, 122, 60, 176, 223, 163, 123, 222, 149, 107, 214, 8, 77, 20, 25, 33,
-    118, 204, 154, 45, 210, 119, 120, 168, 223, 237, 238, 169, 98, 113, 181, 182, 251, 114, 36, 157, 162, 155, 94, 171,
-    153, 157, 62, 127, 250, 72, 60, 164, 242, 32, 36, 124, 183, 111, 66, 192, 181, 163, 96, 4, 235, 38, 48, 76, 251,
-    208, 135, 117, 3, 178, 75, 73, 104, 189, 142, 216, 226, 72, 247, 208, 105, 136, 12, 100, 47, 117, 71, 105, 219, 195,
-    196, 30, 85, 71, 212, 211, 28, 119, 54, 101, 80, 196, 71, 110, 61, 229, 245, 194, 222, 87, 35, 21, 252, 218, 11,
-    247, 248, 215, 178, 35, 247, 209, 63, 26, 210, 135, 189, 129, 82, 219, 51, 104, 184, 171, 141, 106, 191, 133, 62,
-    113, 16, 62, 25, 247, 71, 115, 89, 209, 75, 68, 178, 141, 16, 65, 12, 97, 220, 141, 5, 103, 63, 88, 220, 39, 203, 4,
-    171, 49, 61, 253, 236, 154, 104, 108, 63, 184, 155, 51, 196, 133, 20, 41, 222, 93, 22, 214, 45, 89, 236, 6, 190,
-    199, 2, 190, 233, 157, 253, 129, 70, 110, 220, 228, 166, 210, 115, 85, 79, 183, 89, 27, 82, 54, 149, 215, 147, 177,
-    238, 79, 183, 57, 210, 147, 219, 192, 194, 211, 166, 128, 169, 81, 241, 156, 77, 215, 109, 226, 36, 240, 224, 120,
-    167, 85, 218, 154, 160, 68, 36, 93, 193, 35, 229, 46, 238, 132, 204, 54, 176, 88, 247, 155, 145, 68, 128, 53, 105,
-    17, 253, 253, 126, 27, 214, 99, 109, 60, 46, 209, 109, 250, 221, 69, 219, 253, 29, 118, 138, 219, 47, 214, 111, 36,
-    89, 246, 208, 65, 247, 148, 62, 56, 235, 125, 179, 181, 225, 85, 219, 157, 164, 132, 160, 173, 210, 32, 174, 47, 74,
-    245, 179, 74, 87, 187, 18, 52, 184, 137, 177, 117, 74, 117, 199, 220, 13, 49, 80, 218, 42, 222, 170, 18, 255, 68,
-    168, 185, 165, 0, 205, 209, 227, 93, 231, 212, 141, 73, 23, 98, 150, 27, 11, 200, 5, 148, 16, 61, 48, 83, 133, 38,
-    58, 109, 209, 143, 106, 102, 41, 96, 162, 171, 143, 151, 30, 234, 8, 169, 221, 215, 83, 29, 234, 44, 51, 233, 2,
-    110, 215, 187, 172, 58, 232, 72, 66, 17, 241, 245, 138, 213, 49, 135, 229, 77, 179, 198, 130, 157, 103, 150, 142,
-    233, 133, 176, 145, 239, 36, 84, 61, 169, 116, 116, 229, 29, 160, 30, 136, 134, 58, 110, 228, 111, 113, 209, 20,
-    157, 41, 40, 141, 167, 112, 121, 213, 137, 206, 236, 137, 143, 218, 138, 36, 125, 24, 108, 125, 75, 117, 0, 130,
-    208, 164, 164, 119, 104, 118, 122, 127, 173, 9, 37, 49, 170, 233, 144, 105, 254, 82, 215, 28, 6, 39, 42, 112, 130,
-    20, 51, 125, 110, 84, 147, 176, 85, 109, 96, 215, 242, 220, 107, 87, 202, 13, 126, 120, 74, 19, 43, 175, 157, 226,
-    218, 109, 149, 228, 65, 251, 89, 243, 224, 1, 41, 164, 82, 205, 110, 105, 39, 10, 76, 249, 72, 72, 225, 28, 146, 74,
-    144, 207, 103, 255, 30, 60, 110, 38, 33, 198, 250, 195, 66, 236, 138, 235, 134, 36, 114, 19, 207, 138, 167, 206,
-    146, 200, 7, 175, 119, 164, 100, 121, 163, 187, 154, 46, 21, 147, 163, 177, 30, 248, 247, 178, 153, 239, 20, 243,
-    27, 30, 164, 160, 171, 191, 155, 85, 246, 174, 200, 131, 163, 162, 237, 68, 185, 235, 22, 124, 232, 134, 199, 147,
-    201, 238, 177, 149, 56, 152, 71, 111, 128, 184, 54, 15, 27, 159, 164, 246, 186, 246, 201, 175, 95, 255, 3, 200, 40,
-    39, 72
+    79, 65, 75, 84, 68, 85, 77, 80, 3, 0, 0, 0, 34, 93, 0, 0, 146, 7, 0, 0, 90, 246, 86, 140, 156, 238, 28, 150, 120,
+    218, 117, 88, 219, 146, 228, 40, 14, 253, 151, 124, 206, 216, 168, 91, 212, 206, 214, 103, 236, 107, 199, 132, 67,
+    105, 203, 54, 83, 24, 188, 92, 210, 157, 51, 209, 255, 190, 2, 108, 39, 146, 221, 111, 153, 71, 128, 65, 72, 71, 71,
+    252, 115, 153, 29, 246, 234, 231, 229, 235, 226, 112, 136, 26, 130, 117, 151, 235, 5, 6, 52, 129, 176, 255, 86, 152,
+    199, 16, 148, 25, 252, 229, 235, 159, 139, 182, 203, 229, 235, 229, 95, 47, 215, 203, 168, 134, 241, 242, 245, 250,
+    146, 255, 56, 8, 120, 249, 50, 81, 107, 26, 30, 192, 209, 18, 63, 200, 240, 231, 245, 210, 131, 214, 55, 104, 191,
+    55, 107, 167, 28, 182, 65, 89, 179, 15, 159, 129, 126, 255, 248, 44, 195, 181, 154, 84, 240, 155, 109, 65, 250, 72,
+    245, 215, 193, 188, 253, 198, 190, 183, 233, 51, 235, 34, 104, 188, 10, 234, 174, 194, 227, 242, 245, 150, 118, 148,
+    16, 235, 104, 106, 218, 29, 106, 120, 108, 67, 91, 152, 161, 205, 227, 222, 127, 209, 63, 107, 104, 191, 38, 228,
+    195, 13, 160, 76, 131, 119, 213, 161, 105, 233, 56, 239, 249, 104, 62, 13, 55, 67, 58, 245, 199, 175, 180, 22, 104,
+    242, 79, 175, 45, 132, 247, 183, 228, 49, 231, 224, 81, 124, 131, 224, 76, 30, 250, 227, 162, 200, 139, 116, 28, 27,
+    195, 28, 147, 51, 46, 11, 173, 122, 185, 190, 18, 230, 216, 136, 65, 171, 208, 142, 232, 43, 200, 193, 194, 103, 64,
+    219, 226, 28, 176, 227, 104, 103, 227, 109, 5, 211, 196, 140, 181, 14, 215, 205, 215, 35, 123, 80, 90, 12, 28, 81,
+    115, 64, 91, 51, 160, 15, 205, 104, 133, 193, 211, 220, 117, 197, 117, 127, 127, 169, 16, 208, 241, 79, 12, 142,
+    124, 183, 67, 9, 72, 87, 181, 79, 209, 234, 27, 27, 130, 234, 99, 182, 208, 137, 133, 201, 211, 236, 239, 8, 158,
+    253, 119, 106, 122, 30, 35, 249, 197, 180, 163, 117, 12, 178, 78, 13, 213, 70, 242, 222, 110, 168, 21, 222, 165,
+    251, 240, 231, 76, 129, 40, 209, 118, 4, 242, 67, 227, 227, 196, 113, 77, 11, 232, 35, 236, 103, 171, 116, 96, 254,
+    234, 156, 234, 197, 141, 79, 182, 4, 252, 211, 59, 51, 68, 118, 180, 20, 173, 114, 43, 37, 130, 155, 67, 52, 172,
+    248, 217, 73, 87, 147, 111, 65, 227, 169, 5, 127, 134, 156, 223, 39, 38, 202, 124, 126, 239, 5, 206, 81, 198, 39,
+    140, 202, 19, 49, 60, 18, 152, 179, 225, 250, 254, 150, 198, 143, 208, 217, 69, 128, 228, 158, 250, 115, 111, 155,
+    39, 197, 130, 112, 83, 226, 27, 202, 80, 222, 52, 3, 200, 19, 134, 17, 3, 60, 63, 242, 81, 62, 211, 67, 155, 168,
+    170, 130, 255, 253, 249, 71, 186, 11, 5, 131, 53, 160, 15, 19, 124, 64, 22, 139, 198, 42, 143, 245, 5, 17, 73, 145,
+    163, 154, 3, 30, 125, 4, 125, 132, 39, 138, 229, 38, 206, 34, 194, 118, 38, 169, 209, 5, 116, 87, 79, 37, 150, 197,
+    230, 48, 52, 133, 242, 132, 67, 117, 212, 215, 235, 235, 103, 218, 121, 116, 216, 156, 155, 40, 41, 167, 70, 186,
+    226, 245, 250, 199, 203, 102, 59, 186, 99, 157, 121, 67, 35, 130, 239, 232, 121, 98, 202, 187, 106, 89, 32, 103, 60,
+    210, 182, 93, 160, 225, 225, 81, 239, 222, 107, 59, 99, 21, 13, 197, 239, 244, 33, 42, 58, 213, 93, 191, 239, 62,
+    157, 237, 82, 145, 74, 242, 41, 130, 225, 161, 227, 169, 100, 65, 199, 49, 226, 118, 188, 3, 243, 242, 91, 158, 28,
+    156, 106, 57, 70, 179, 41, 129, 103, 126, 132, 100, 48, 53, 43, 209, 181, 163, 243, 213, 14, 243, 144, 187, 242,
+    185, 46, 213, 251, 134, 142, 62, 28, 214, 188, 121, 194, 101, 5, 17, 187, 239, 133, 200, 67, 74, 63, 246, 253, 52,
+    195, 80, 225, 32, 238, 101, 124, 64, 238, 174, 121, 77, 91, 202, 233, 147, 124, 192, 159, 84, 203, 96, 91, 178, 78,
+    199, 150, 152, 81, 36, 122, 130, 26, 255, 191, 8, 210, 50, 59, 123, 195, 227, 13, 20, 248, 155, 106, 15, 187, 151,
+    40, 171, 14, 18, 13, 215, 49, 149, 55, 144, 192, 211, 143, 105, 160, 50, 83, 120, 246, 156, 123, 79, 230, 172, 38,
+    218, 80, 23, 219, 112, 62, 77, 253, 125, 62, 233, 134, 253, 193, 21, 55, 138, 3, 101, 208, 251, 250, 96, 183, 232,
+    31, 18, 203, 84, 90, 95, 4, 133, 85, 157, 64, 239, 239, 25, 91, 11, 215, 230, 128, 207, 143, 148, 191, 68, 233, 245,
+    86, 75, 117, 160, 0, 110, 2, 213, 49, 105, 160, 169, 237, 40, 193, 20, 117, 55, 125, 24, 155, 4, 153, 126, 74, 134,
+    21, 29, 128, 200, 209, 85, 250, 99, 197, 149, 185, 83, 64, 163, 64, 91, 82, 90, 183, 195, 238, 28, 244, 161, 17, 28,
+    187, 222, 231, 100, 239, 216, 180, 214, 11, 239, 151, 41, 26, 134, 218, 107, 202, 144, 16, 153, 214, 74, 179, 175,
+    146, 92, 213, 35, 118, 69, 14, 10, 131, 179, 54, 156, 111, 167, 167, 10, 139, 53, 163, 101, 174, 3, 55, 96, 73, 200,
+    130, 254, 231, 250, 145, 120, 110, 214, 73, 195, 177, 109, 238, 11, 221, 108, 52, 221, 17, 158, 17, 190, 143, 104,
+    166, 120, 158, 112, 105, 251, 121, 47, 71, 146, 253, 124, 121, 26, 79, 88, 246, 243, 105, 157, 73, 132, 10, 203,
+    108, 181, 106, 31, 205, 209, 53, 31, 197, 53, 171, 253, 188, 244, 109, 147, 133, 147, 62, 202, 210, 26, 113, 129,
+    170, 82, 127, 188, 20, 30, 50, 126, 225, 163, 243, 90, 245, 45, 94, 63, 114, 180, 122, 53, 24, 22, 255, 148, 15, 83,
+    83, 40, 174, 150, 93, 20, 98, 93, 68, 49, 59, 57, 146, 235, 225, 226, 219, 195, 244, 2, 159, 21, 65, 31, 42, 93,
+    146, 142, 171, 144, 107, 196, 114, 252, 73, 241, 180, 45, 183, 87, 218, 7, 118, 183, 24, 226, 38, 209, 119, 165,
+    106, 65, 232, 145, 132, 156, 50, 148, 131, 73, 214, 120, 231, 172, 144, 194, 68, 230, 154, 149, 194, 228, 50, 198,
+    51, 116, 201, 141, 237, 123, 33, 18, 163, 14, 106, 38, 165, 90, 47, 183, 183, 68, 205, 169, 121, 13, 1, 42, 30, 158,
+    93, 146, 50, 198, 222, 115, 85, 240, 162, 44, 16, 155, 152, 174, 33, 173, 230, 196, 101, 17, 181, 206, 214, 75, 79,
+    140, 118, 146, 204, 73, 253, 1, 35, 201, 167, 27, 136, 130, 59, 89, 88, 40, 183, 40, 228, 253, 40, 42, 81, 106, 17,
+    113, 215, 156, 251, 101, 79, 68, 2, 99, 195, 125, 90, 138, 92, 116, 94, 72, 232, 29, 228, 124, 29, 84, 251, 253,
+    168, 92, 241, 109, 236, 194, 234, 187, 53, 189, 114, 188, 143, 72, 65, 46, 14, 4, 131, 195, 204, 96, 158, 185, 181,
+    215, 81, 40, 186, 157, 188, 133, 50, 42, 199, 167, 99, 154, 103, 164, 175, 205, 192, 77, 105, 85, 137, 165, 226, 17,
+    232, 241, 196, 127, 207, 238, 249, 80, 174, 89, 35, 52, 81, 100, 132, 216, 49, 111, 182, 72, 223, 225, 161, 190,
+    249, 221, 83, 197, 226, 106, 237, 240, 229, 72, 58, 69, 55, 189, 86, 51, 219, 125, 254, 244, 153, 120, 72, 229, 65,
+    72, 248, 238, 216, 132, 128, 107, 71, 193, 8, 214, 77, 96, 152, 246, 161, 15, 235, 6, 100, 151, 146, 208, 122, 30,
+    177, 197, 153, 238, 161, 221, 16, 25, 200, 94, 106, 67, 105, 217, 211, 196, 30, 85, 71, 212, 211, 156, 119, 54, 197,
+    40, 226, 35, 183, 158, 242, 120, 225, 120, 87, 35, 21, 252, 250, 22, 182, 248, 215, 178, 35, 247, 209, 63, 27, 210,
+    167, 191, 129, 82, 219, 51, 104, 216, 212, 70, 181, 222, 66, 159, 56, 9, 159, 140, 251, 179, 177, 172, 232, 37, 34,
+    217, 45, 68, 16, 67, 24, 15, 182, 224, 236, 55, 139, 251, 228, 153, 96, 53, 166, 167, 31, 225, 237, 91, 26, 107,
+    216, 166, 251, 148, 217, 86, 139, 129, 27, 218, 44, 240, 248, 141, 229, 164, 93, 204, 222, 107, 82, 162, 251, 51,
+    195, 246, 50, 116, 180, 164, 108, 146, 56, 226, 156, 11, 186, 180, 148, 166, 228, 108, 173, 118, 196, 246, 155, 7,
+    113, 134, 184, 76, 36, 61, 127, 224, 152, 186, 225, 140, 221, 192, 215, 88, 192, 55, 189, 179, 127, 163, 145, 11,
+    23, 31, 120, 222, 179, 208, 93, 173, 237, 54, 27, 202, 171, 229, 88, 119, 223, 251, 24, 25, 167, 187, 97, 225, 164,
+    80, 192, 212, 134, 121, 94, 43, 214, 101, 226, 36, 240, 224, 120, 31, 89, 154, 182, 160, 68, 158, 220, 192, 35, 49,
+    19, 30, 100, 218, 110, 88, 172, 251, 141, 101, 191, 245, 77, 120, 44, 230, 247, 203, 176, 14, 114, 175, 82, 18, 221,
+    135, 111, 87, 180, 159, 223, 97, 167, 184, 255, 98, 253, 2, 148, 69, 29, 109, 244, 88, 176, 6, 103, 189, 111, 246,
+    71, 134, 234, 81, 33, 9, 37, 65, 202, 37, 210, 214, 247, 178, 250, 209, 168, 171, 175, 18, 52, 184, 137, 213, 162,
+    68, 100, 142, 93, 55, 68, 202, 25, 167, 120, 35, 78, 236, 26, 161, 102, 206, 2, 52, 103, 79, 147, 157, 83, 119, 38,
+    204, 136, 55, 239, 44, 32, 23, 80, 66, 210, 193, 76, 250, 131, 138, 69, 139, 126, 84, 51, 75, 1, 19, 93, 189, 189,
+    244, 12, 73, 72, 125, 125, 61, 85, 217, 206, 50, 151, 46, 224, 14, 157, 217, 170, 242, 206, 4, 34, 209, 122, 175,
+    88, 149, 118, 88, 94, 108, 107, 44, 216, 121, 102, 233, 152, 222, 63, 27, 249, 10, 68, 218, 128, 10, 99, 87, 94, 57,
+    106, 67, 52, 19, 82, 221, 100, 43, 68, 83, 84, 180, 32, 108, 158, 194, 229, 205, 42, 58, 115, 164, 117, 106, 154,
+    146, 176, 99, 176, 245, 45, 85, 57, 8, 66, 113, 147, 154, 163, 209, 233, 117, 185, 38, 148, 84, 47, 76, 135, 172,
+    163, 41, 85, 219, 97, 112, 130, 79, 19, 164, 152, 235, 115, 27, 158, 100, 187, 106, 3, 59, 150, 231, 183, 118, 163,
+    220, 224, 155, 167, 52, 177, 242, 216, 41, 174, 221, 94, 39, 159, 69, 45, 43, 58, 60, 33, 133, 36, 68, 216, 41, 237,
+    68, 129, 41, 159, 64, 41, 156, 195, 145, 155, 149, 249, 235, 228, 233, 54, 201, 76, 214, 253, 150, 178, 165, 184,
+    42, 74, 18, 62, 241, 172, 120, 200, 45, 137, 124, 82, 108, 72, 167, 243, 54, 126, 117, 93, 42, 149, 103, 182, 30,
+    248, 247, 178, 155, 55, 138, 249, 13, 15, 82, 208, 213, 223, 205, 61, 196, 65, 194, 128, 35, 73, 226, 68, 197, 235,
+    22, 124, 170, 162, 231, 131, 208, 225, 41, 153, 56, 152, 71, 111, 128, 184, 182, 70, 59, 159, 164, 199, 131, 250,
+    78, 126, 253, 250, 63, 204, 163, 112, 128
 };
 
 enum kind { BOOL_FIELD, INT32_FIELD, INT64_FIELD, REAL_FIELD, RETIRED_FIELD };
@@ -5572,16 +5752,25 @@ static const struct field {
     {offsetof(state, swing_length), 3, 3, 1, REAL_FIELD, 14},
     {offsetof(state, stroke), 2, 2, 1, REAL_FIELD, 7},
     {offsetof(state, tolerated), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, broken), 1, 1, 1, INT32_FIELD, 29},
+    {offsetof(state, foothold), 1, 1, 1, REAL_FIELD, 1},
+    {offsetof(state, foothold_way), 1, 1, 1, REAL_FIELD, 44},
+    {offsetof(state, foothold_level), 1, 1, 1, REAL_FIELD, 7},
+    {offsetof(state, stall_ticks), 1, 1, 1, REAL_FIELD, 47},
+    {offsetof(state, stall_effort), 1, 1, 1, REAL_FIELD, 47},
+    {offsetof(state, stall_fall), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, steeper_fall), 1, 1, 1, REAL_FIELD, 12},
+    {offsetof(state, usual_effort), 1, 1, 1, REAL_FIELD, 47},
     {offsetof(state, checking), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, checked), 1, 1, 1, INT32_FIELD, 48},
     {offsetof(state, tested), 1, 1, 1, INT32_FIELD, 48},
-    {offsetof(state, sign), 1, 1, 1, INT32_FIELD, 38},
+    {offsetof(state, sign), 1, 1, 1, INT32_FIELD, 55},
     {offsetof(state, nudging), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, was_frozen), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, check_levels), 2, 2, 1, REAL_FIELD, 7},
-    {offsetof(state, window), 1, 1, 1, INT32_FIELD, 55},
-    {offsetof(state, check_age), 1, 1, 1, INT32_FIELD, 56},
-    {offsetof(state, hint), 1, 1, 1, REAL_FIELD, 57},
+    {offsetof(state, window), 1, 1, 1, INT32_FIELD, 56},
+    {offsetof(state, check_age), 1, 1, 1, INT32_FIELD, 57},
+    {offsetof(state, hint), 1, 1, 1, REAL_FIELD, 58},
     {offsetof(state, check_setback), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, check_way), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, check_means), 4, 4, 1, REAL_FIELD, 12},
@@ -5590,37 +5779,37 @@ static const struct field {
     {offsetof(state, stir), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, baseline_cost), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, baseline_worst), 1, 1, 1, REAL_FIELD, 14},
-    {offsetof(state, baseline_ticks), 1, 1, 1, INT32_FIELD, 58},
+    {offsetof(state, baseline_ticks), 1, 1, 1, INT32_FIELD, 59},
     {offsetof(state, own_cost), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, baseline_mean), 1, 1, 1, REAL_FIELD, 7},
     {offsetof(state, error_mean), 1, 1, 1, REAL_FIELD, 12},
     {offsetof(state, baseline_sign), 1, 1, 1, REAL_FIELD, 44},
     {offsetof(state, credit), 1, 1, 1, REAL_FIELD, 14},
-    {offsetof(state, cusum), 1, 1, 1, REAL_FIELD, 59},
+    {offsetof(state, cusum), 1, 1, 1, REAL_FIELD, 60},
     {offsetof(state, first_error), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, gross_steps), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, recovering), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, usual_gap), 1, 1, 1, REAL_FIELD, 44},
-    {offsetof(state, mode), 1, 1, 1, INT32_FIELD, 60},
-    {offsetof(state, alarm), 1, 1, 1, INT32_FIELD, 60},
+    {offsetof(state, mode), 1, 1, 1, INT32_FIELD, 61},
+    {offsetof(state, alarm), 1, 1, 1, INT32_FIELD, 61},
     {offsetof(state, in_charge), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, authority), 1, 1, 1, REAL_FIELD, 7},
     {offsetof(state, manual), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, manual_output), 1, 1, 1, REAL_FIELD, 1},
     {offsetof(state, driver), 1, 1, 1, INT32_FIELD, 29},
     {offsetof(state, proven), 1, 1, 1, BOOL_FIELD, 0},
-    {offsetof(state, waiting), 1, 1, 1, INT32_FIELD, 61},
-    {offsetof(state, apprenticeship), 1, 1, 1, INT32_FIELD, 62},
+    {offsetof(state, waiting), 1, 1, 1, INT32_FIELD, 62},
+    {offsetof(state, apprenticeship), 1, 1, 1, INT32_FIELD, 63},
     {offsetof(state, tenure), 1, 1, 1, INT32_FIELD, 49},
     {offsetof(state, failures), 1, 1, 1, INT32_FIELD, 38},
     {offsetof(state, freedom), 1, 1, 1, REAL_FIELD, 40},
-    {offsetof(state, wariness), 1, 1, 1, REAL_FIELD, 63},
+    {offsetof(state, wariness), 1, 1, 1, REAL_FIELD, 64},
     {offsetof(state, policy_evidence), 1, 1, 1, REAL_FIELD, 14},
-    {offsetof(state, misfits), 1, 1, 1, INT32_FIELD, 64},
+    {offsetof(state, misfits), 1, 1, 1, INT32_FIELD, 65},
     {offsetof(state, repacings), 1, 1, 1, INT32_FIELD, 8},
     {offsetof(state, topped), 1, 1, 1, BOOL_FIELD, 0},
-    {offsetof(state, held_steps), 1, 1, 1, INT32_FIELD, 65},
-    {offsetof(state, contradictions), 1, 1, 1, INT32_FIELD, 66},
+    {offsetof(state, held_steps), 1, 1, 1, INT32_FIELD, 66},
+    {offsetof(state, contradictions), 1, 1, 1, INT32_FIELD, 67},
     {offsetof(state, unmetered), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, unanswered), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, frozen), 1, 1, 1, BOOL_FIELD, 0},
@@ -5631,7 +5820,7 @@ static const struct field {
     {offsetof(state, suspended), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, until_retry), 1, 1, 1, REAL_FIELD, 14},
     {offsetof(state, retries), 1, 1, 1, INT32_FIELD, 38},
-    {offsetof(state, last_verdict), 1, 1, 1, INT32_FIELD, 67},
+    {offsetof(state, last_verdict), 1, 1, 1, INT32_FIELD, 68},
     {offsetof(state, unsure), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, blind), 1, 1, 1, BOOL_FIELD, 0},
     {offsetof(state, ignored), 1, 1, 1, BOOL_FIELD, 0},
@@ -5651,8 +5840,8 @@ static const struct field {
     {offsetof(state, last_baseline), 1, 1, 1, REAL_FIELD, 7},
     {offsetof(state, baseline_travel), 1, 1, 1, REAL_FIELD, 7},
     {offsetof(state, eased), 1, 1, 1, REAL_FIELD, 44},
-    {offsetof(state, arrears), 1, 1, 1, REAL_FIELD, 68},
-    {offsetof(state, dwell), 1, 1, 1, INT32_FIELD, 69},
+    {offsetof(state, arrears), 1, 1, 1, REAL_FIELD, 69},
+    {offsetof(state, dwell), 1, 1, 1, INT32_FIELD, 70},
     {offsetof(state, excited), 1, 1, 1, REAL_FIELD, 52},
     {offsetof(state, stirred), 1, 1, 1, INT32_FIELD, 15},
     {offsetof(state, taught), 1, 1, 1, BOOL_FIELD, 0},
@@ -5716,6 +5905,7 @@ static const int64_t limits[][2] = {
     {-0x40000000, 0x40000000},
     {0, 19384},
     {0, 0x41000000},
+    {0, 7},
     {1, 10000},
     {0, 0x15f90},
     {-0x41100000, 0x41100000},
@@ -5746,14 +5936,14 @@ static const uint16_t orders[] = {
     207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229,
     230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252,
     253, 254, 255, 256, 257, 258, 259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275,
-    276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 0
+    276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 289, 290, 291, 292, 293, 294, 0
 };
 
 /* The dumps that are this controller's: the one that it writes, and then those of earlier releases. */
 static const struct form {
     uint32_t mark, state_bytes, order;
 } forms[] = {
-    {0xde427998, 21840, 0},
+    {0xa35a4167, 21880, 0},
 };
 
 #define PIECE 64
@@ -5939,10 +6129,10 @@ int regulator_restore(state *s, const void *bytes, size_t size) {
 /* On AVR and the ESP8266 the constant tables are in RAM too. */
 #ifdef __AVR__
 #include <avr/io.h>
-#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 25957
-#error "This controller needs over 25957 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
+#if defined(RAMSTART) && RAMEND - RAMSTART + 1 < 25989
+#error "This controller needs over 25989 bytes of RAM on AVR, more than this chip has. See --frozen and --ram."
 #endif
 #endif
-#if (defined(ESP8266) || defined(ARDUINO_ARCH_ESP8266)) && 80 * 1024L < 25957
-#error "This controller needs over 25957 bytes of RAM on an ESP8266, which has 80 KiB. See --frozen and --ram."
+#if (defined(ESP8266) || defined(ARDUINO_ARCH_ESP8266)) && 80 * 1024L < 25989
+#error "This controller needs over 25989 bytes of RAM on an ESP8266, which has 80 KiB. See --frozen and --ram."
 #endif

@@ -28,7 +28,7 @@ extern "C" {
 #define REGULATOR_MEASUREMENTS 1
 #define REGULATOR_ACTUATORS 1
 #define REGULATOR_SENSORS 0
-#define REGULATOR_DUMP_BYTES 23756
+#define REGULATOR_DUMP_BYTES 23842
 
 typedef float regulator_real;
 
@@ -305,6 +305,15 @@ typedef struct regulator_regulator {
     regulator_real swing_length[1][3];
     regulator_real stroke[1][2];
     regulator_real tolerated[1];
+    int32_t broken[1];
+    regulator_real foothold[1];
+    regulator_real foothold_way[1];
+    regulator_real foothold_level[1];
+    regulator_real stall_ticks[1];
+    regulator_real stall_effort[1];
+    regulator_real stall_fall[1];
+    regulator_real steeper_fall[1];
+    regulator_real usual_effort[1];
     int32_t checked;
     int32_t tested;
     int32_t sign;

@@ -10,7 +10,7 @@ It trails a ramp by TRAIL, so as to overshoot less at its end.
 import math
 
 from oaktd_fast.kernels.regulator.sensing.screening import reading_band
-from oaktd_fast.kernels.regulator.signals import SIZE, apart
+from oaktd_fast.kernels.regulator.signals import SIZE, apart, share
 from oaktd_fast.kernels.regulator.vectors import bounded
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, state
@@ -63,6 +63,14 @@ def start_from(s: State, j: int, level: float) -> None:
     """So that it takes over with no bump."""
     s.home[j] = bounded(level - proportional(s, j), -1.0, 2.0)
     s.error_side[j] = 0.0
+
+
+@kernel
+def start_afresh(s: State, j: int) -> None:
+    """As at the first tick, since its time so far says nothing of the plant."""
+    s.home[j] = share(s, j, s.fallback[j])
+    s.boldness[j] = 1.0
+    s.starter_age = 0.0
 
 
 @kernel

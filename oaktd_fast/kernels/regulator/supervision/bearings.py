@@ -29,10 +29,14 @@ def _presumed(plan: Any) -> Any:
     return PRESUMED_REACH * plan.direction[:, None] * np.eye(plan.measurements)[plan.paired]
 
 
-def _fallback(plan: Any) -> Any:
+def _safe_side(plan: Any) -> Any:
     """As `find_fallback` would have it before anything is learnt."""
     away = (plan.lowest > -FAR).astype(int) - (plan.highest < FAR)
-    side = plan.direction * away[plan.paired] * (not plan.has_fallback)
+    return plan.direction * away[plan.paired]
+
+
+def _fallback(plan: Any) -> Any:
+    side = _safe_side(plan) * (not plan.has_fallback)
     return np.where(side > 0, plan.high, np.where(side < 0, plan.low, plan.safe))
 
 
@@ -49,7 +53,7 @@ PART = Part(
     reaction=state("wide", "actuators", "measurements", limits=(0, LONGEST_REACTION)),  # as `onset`, in ticks
     partner=state("int", "actuators", start=lambda plan: plan.paired, limits=(0, lambda plan: plan.measurements - 1)),
     mobility=state("wide", "measurements", limits=(0, 1e12)),  # the largest influence, once it has been measured
-    safe_side=state("wide", "actuators", limits=(-1, 1)),  # the way that leads from every limit with one end, or 0
+    safe_side=state("wide", "actuators", start=_safe_side, limits=(-1, 1)),  # away from every limit with one end, or 0
     fallback=state("wide", "actuators", start=_fallback, limits=ANY),
 )
 

@@ -16,7 +16,15 @@ from oaktd_fast.kernels.regulator.law.policies import foreseen_effect
 from oaktd_fast.kernels.regulator.sensing.pacing import SIGMAS, is_held, noise_band
 from oaktd_fast.kernels.regulator.signals import FURTHEST, SIGNED, SIZE, share
 from oaktd_fast.kernels.regulator.supervision.bearings import knows_safe_side, main_actuator, reaction_steps
-from oaktd_fast.kernels.regulator.supervision.monitors import DANGER, PROGRESS, PROMISED, RUNAWAY_PUSH, SWINGING
+from oaktd_fast.kernels.regulator.supervision.loop_break import break_level, break_ticks, has_answered
+from oaktd_fast.kernels.regulator.supervision.monitors import (
+    DANGER,
+    LOOP_BREAK,
+    PROGRESS,
+    PROMISED,
+    RUNAWAY_PUSH,
+    SWINGING,
+)
 from oaktd_fast.kernels.regulator.vectors import SOUND, bounded, fill
 from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, state
@@ -48,7 +56,7 @@ PART = Part(
     checking=state("flag"),
     checked=state("int", limits=(0, lambda plan: plan.measurements - 1)),
     tested=state("int", limits=(0, lambda plan: plan.actuators - 1)),
-    sign=state("int", limits=(0, SWINGING)),  # that led to it
+    sign=state("int", limits=(0, LOOP_BREAK)),  # that led to it
     nudging=state("flag"),  # it only gives a doubted sensor, which may be coarse and have mended, a reason to vary
     was_frozen=state("flag"),  # whether the reading had long been the same
     check_levels=state("wide", 2, limits=(0, 1)),  # in even and in odd windows
@@ -67,6 +75,12 @@ PART = Part(
 @kernel
 def check_level(s: State) -> float:
     return s.check_levels[(s.check_age // s.window) & 1]
+
+
+@kernel
+def is_unchanged(s: State) -> bool:
+    """Whether the reading has stayed the same since the check began."""
+    return s.held[s.checked] >= s.check_age * s.pace
 
 
 @kernel
@@ -134,6 +148,10 @@ def begin_check(s: State, i: int, sign: int) -> None:
     if s.sign == SWINGING:
         s.check_levels[0] = s.habit[j]
         s.check_levels[1] = s.habit[j]
+    elif s.sign == LOOP_BREAK:
+        s.check_levels[0] = break_level(s, i)
+        s.check_levels[1] = s.check_levels[0]
+        window = break_ticks(s, i) / s.pace
     else:
         window = plan_moves(s, i, j, sign)
     s.window = int(bounded(window + 0.5, 1.0, LONGEST_WINDOW))
@@ -215,8 +233,7 @@ def judge_answer(s: State) -> int:
     fewest = 2 if s.sign == DANGER and gain * sums[1] < TIGHT_FIT * sums[2] else 1
     if gain > clear and windows >= (fewest if close else ROUND):
         return ANSWERS
-    unchanged = s.held[s.checked] >= s.check_age * s.pace
-    if windows < (1 if unchanged else ROUND) or age % s.window:
+    if windows < (1 if is_unchanged(s) else ROUND) or age % s.window:
         return PENDING
     if gain < -clear and close:
         return REVERSED
@@ -240,11 +257,18 @@ def judge_answer(s: State) -> int:
 @kernel
 def judge_rough_answer(s: State) -> int:
     sums = s.check_sums
-    if s.check_age < (1 if s.held[s.checked] >= s.check_age * s.pace else ROUND) * s.window:
+    if s.check_age < (1 if is_unchanged(s) else ROUND) * s.window:
         return PENDING
     if sums[1] > WEAK_GAIN * sums[0] and sums[1] * sums[1] > ROUGH_FIT * sums[0] * sums[2]:
         return ANSWERS
     return DIFFERS if is_louder(s, s.check_age) else UNCLEAR
+
+
+@kernel
+def judge_break(s: State) -> int:
+    if has_answered(s, s.checked):
+        return ANSWERS
+    return PENDING if s.check_age < s.window else SILENT if is_unchanged(s) else UNCLEAR
 
 
 @kernel
@@ -268,6 +292,8 @@ def continue_check(s: State) -> int:
         return judge_hold(s)
     if s.nudging or s.doubted[s.checked]:
         return VOID if s.check_age >= s.window or not s.nudging or not s.doubted[s.checked] else PENDING
+    if s.sign == LOOP_BREAK:
+        return judge_break(s)
     s.check_way = clip(s.check_way + s.change[s.checked], FURTHEST)
     if s.learning and not s.was_frozen and not s.blind[s.checked] and refutes_bearings(s):
         return REFUTED

@@ -2,6 +2,7 @@
 
 from oaktd_fast.kernels.regulator.identification.models import shaken
 from oaktd_fast.kernels.regulator.identification.regressors import scale_input
+from oaktd_fast.kernels.regulator.law.starter import start_afresh
 from oaktd_fast.kernels.regulator.sensing.screening import is_absurd
 from oaktd_fast.kernels.regulator.signals import FAR, FURTHEST, share
 from oaktd_fast.kernels.regulator.supervision import checks, monitors
@@ -12,8 +13,17 @@ from oaktd_fast.kernels.regulator.supervision.bearings import (
     reaction_steps,
     reverse_bearings,
 )
-from oaktd_fast.kernels.regulator.supervision.checks import begin_check, continue_check, listen
-from oaktd_fast.kernels.regulator.supervision.drivers import distrust, relearn, stand_by, suspend
+from oaktd_fast.kernels.regulator.supervision.checks import begin_check, continue_check, is_unchanged, listen
+from oaktd_fast.kernels.regulator.supervision.drivers import distrust, relearn, stand_by, start_again, suspend
+from oaktd_fast.kernels.regulator.supervision.loop_break import (
+    RETRY_PAUSE,
+    SPENT,
+    break_ticks,
+    has_answered,
+    pass_break,
+    seems_broken,
+    take_foothold,
+)
 from oaktd_fast.kernels.regulator.supervision.monitors import (
     acquit,
     anchor_at_plant,
@@ -36,6 +46,7 @@ from oaktd_fast.kernels.regulator.supervision.states import (
     MOST_RETRIES,
     RETRY_REACTIONS,
     RETRY_STEPS,
+    handed_over,
     is_watching,
 )
 from oaktd_fast.machine.kernel import State, kernel
@@ -54,6 +65,8 @@ def after_oscillation(s: State, i: int, guided: bool) -> None:
 @kernel
 def retry_wait(s: State, i: int) -> float:
     """Steps between the checks of a broken loop. Where the driver goes on meanwhile, it gets more of the time."""
+    if s.broken[i] and s.unanswered[i] and not s.doubted[i]:
+        return RETRY_PAUSE * break_ticks(s, i) / s.pace
     if s.mobility[i] == 0.0:
         return RETRY_STEPS * (1 << s.retries)
     return RETRY_REACTIONS * reaction_steps(s, i) * (1.0 if knows_safe_side(s, main_actuator(s, i)) else 2.0)
@@ -68,7 +81,42 @@ def clear_fault(s: State, i: int) -> None:
     s.unanswered[i] = 0
     s.frozen[i] = 0
     s.retries = 0
+    s.broken[i] = 0
     acquit(s, i)
+
+
+@kernel
+def mend_break(s: State, i: int, guided: bool) -> None:
+    if s.unanswered[i]:
+        handed_over(s, guided)
+        start_afresh(s, main_actuator(s, i))
+    pass_break(s, i)
+    clear_fault(s, i)
+
+
+@kernel
+def blame_break(s: State, i: int, guided: bool) -> None:
+    """What it learnt as the loop broke is worthless, and so is the pace that it climbed to."""
+    if s.learning:
+        start_again(s, guided)
+    s.until_retry[i] = retry_wait(s, i)
+
+
+@kernel
+def fail_check(s: State, verdict: int, guided: bool) -> None:
+    """A model that has never held the plant may be what is at fault, so it judges only the first retry."""
+    i, j, retried = s.checked, s.tested, s.unanswered[s.checked] != 0
+    s.unanswered[i] = 1
+    s.frozen[i] = is_unchanged(s)
+    if s.turned[j] and verdict != checks.REVERSED:
+        turn_round(s, j)
+    untried = s.known != 0 and not s.confirmed and s.learning != 0 and s.loops == 1
+    if s.sign == monitors.LOOP_BREAK and not retried:
+        blame_break(s, i, guided)
+    elif retried and untried and verdict != checks.REVERSED and s.usual_effort[i] > 0.0 and knows_safe_side(s, j):
+        take_foothold(s, i)
+        s.broken[i] = SPENT
+        blame_break(s, i, guided)
 
 
 @kernel
@@ -84,6 +132,7 @@ def turn_round(s: State, j: int) -> None:
 def act_on_verdict(s: State, verdict: int, guided: bool) -> None:
     """A reversal, or a plant that answers otherwise than its model, must show in two checks in a row."""
     i, j, again = s.checked, s.tested, verdict == s.last_verdict and s.unanswered[s.checked] != 0
+    unproved = verdict == checks.UNCLEAR and not s.unanswered[i]
     s.checking = 0
     s.last_verdict = verdict
     s.until_retry[i] = retry_wait(s, i)
@@ -95,13 +144,15 @@ def act_on_verdict(s: State, verdict: int, guided: bool) -> None:
         s.tolerated[i] = 2.0 * s.swing_peak[i][1]
         clear_swings(s, i)
         acquit(s, i)
+    elif s.sign == monitors.LOOP_BREAK and (verdict == checks.ANSWERS or (unproved and s.authority < 1.0)):
+        mend_break(s, i, guided)
     elif verdict == checks.ANSWERS or verdict == checks.CHANGED:
         if verdict == checks.CHANGED and s.learning:
             shaken(s, CHANGED_PLANT)
         astray = s.driver == CONTROL and not s.unanswered[i] and s.check_setback > LOST
-        unproved = not s.confirmed or s.contradictions == CONTRADICTIONS
+        doubtful = not s.confirmed or s.contradictions == CONTRADICTIONS
         clear_fault(s, i)
-        if astray and unproved and s.learning and s.loops == 1 and s.direction[j] == 0.0:
+        if astray and doubtful and s.learning and s.loops == 1 and s.direction[j] == 0.0:
             distrust(s, guided)  # it answers, and yet the error has grown
     elif verdict == checks.REFUTED and s.learning:
         clear_fault(s, i)
@@ -117,13 +168,10 @@ def act_on_verdict(s: State, verdict: int, guided: bool) -> None:
             lose_bearings(s)
             begin_experiment(s)
             relearn(s, s.pace, guided)
-    elif verdict == checks.UNCLEAR and not s.unanswered[i] and (s.authority < 1.0 or not knows_safe_side(s, j)):
+    elif unproved and not s.broken[i] and (s.authority < 1.0 or not knows_safe_side(s, j)):
         acquit(s, i)
     elif verdict != checks.VOID:
-        s.unanswered[i] = 1
-        s.frozen[i] = s.held[i] >= s.check_age * s.pace
-        if s.turned[j] and verdict != checks.REVERSED:
-            turn_round(s, j)
+        fail_check(s, verdict, guided)
         if verdict == checks.REVERSED and not again:
             s.until_retry[i] = 0.0
 
@@ -150,10 +198,15 @@ def watch(s: State, i: int, guided: bool) -> None:
         listen(s, i)
         s.until_retry[i] = maximum(s.until_retry[i] - 1.0, 0.0)
         worthwhile = not is_absurd(s, i) if s.doubted[i] else s.unanswered[i] != 0 or s.silence > 0
-        if s.until_retry[i] == 0.0 and not s.checking and worthwhile:
-            begin_check(s, i, monitors.STALLED)
+        broken = s.broken[i] != 0 and s.unanswered[i] != 0 and not s.doubted[i]
+        if broken and has_answered(s, i):
+            mend_break(s, i, guided)
+        elif s.until_retry[i] == 0.0 and not s.checking and worthwhile:
+            begin_check(s, i, monitors.LOOP_BREAK if broken else monitors.STALLED)
         return
     s.until_retry[i] = retry_wait(s, i)
+    if s.mobility[i] == 0.0 and not s.doubted[i] and not s.checking and seems_broken(s, i):
+        begin_check(s, i, monitors.LOOP_BREAK)
     pointless = not s.known and not knows_safe_side(s, main_actuator(s, i))  # an alarm could only stop its learning
     if s.mobility[i] == 0.0 or s.doubted[i] or s.suspended > 0.0 or pointless:
         anchor_at_plant(s, i)

@@ -28,7 +28,8 @@ from oaktd_fast.machine.kernel import State, kernel
 from oaktd_fast.machine.parts import Part, state
 from oaktd_fast.machine.simd import clip, magnitude, maximum, minimum, tail
 
-SOUND_LOOP, UNSURE, PROMISED, DANGER, FROZEN, STALLED, SWINGING = range(7)  # signs; the second only stops learning
+# The signs. The second only stops learning, and loop_break.py gives the last.
+SOUND_LOOP, UNSURE, PROMISED, DANGER, FROZEN, STALLED, SWINGING, LOOP_BREAK = range(8)
 PROGRESS = 2.0  # bands of noise by which an error must fall
 PROMISE, PROMISE_REACHES = 0.25, 0.5  # spans; and of the actuators' reach, where that is more
 SETBACKS = 3.0  # times the way lost, which a promise may add where there is no safe side
@@ -126,11 +127,16 @@ def forget_runs(s: State) -> None:
 
 
 @kernel
+def overlong_hold(s: State, i: int) -> float:
+    return FROZEN_HOLDS * float(s.longest_hold[i]) + FROZEN_TICKS
+
+
+@kernel
 def frozen_sign(s: State, i: int, band: float) -> int:
     """Friction and a coarse sensor also hold a reading for a while, so a small promise only stops learning."""
     if not is_held(s, i):
         return SOUND_LOOP
-    overlong = FROZEN_HOLDS * float(s.longest_hold[i]) + FROZEN_TICKS
+    overlong = overlong_hold(s, i)
     if s.held[i] > overlong and s.stalled[i] * float(s.pace) > overlong and is_noisy(s, i):
         return FROZEN
     return UNSURE if magnitude(s.promised[i] - s.promised_at_change[i]) > PROGRESS * band else SOUND_LOOP

@@ -90,7 +90,7 @@ def find_override(s: State, j: int, guided: bool) -> bool:
     overridden &= not guided
     for i in range(s.measurements):
         if s.blind[i] and concerns(s, j, i):
-            overridden |= s.ignored[i] != 0 or knows_safe_side(s, j)
+            overridden |= s.ignored[i] != 0 or s.broken[i] != 0 or knows_safe_side(s, j)
     for i in range(s.measurements if s.limited and not overridden else 0):
         if s.past_limit[i] and away_from_limit(s, i) != 0.0:
             if s.safe_side[j] != 0.0 and bears_on(s, j, i):
