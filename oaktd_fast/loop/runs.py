@@ -20,6 +20,7 @@ from oaktd_fast.loop.worker import at_exit
 NAP = 0.002  # seconds: the longest that anything sleeps before it looks whether it should stop
 _READ_GRACE = 1.0  # seconds that a `read` may keep the fallback waiting when the process is about to go
 _SAVE_GRACE = 30.0
+_ECHO = 1.0  # seconds after being continued, in which a SIGTTIN may be one that a stopped thread had yet to hand over
 
 
 def _signals(names: str) -> list[int]:
@@ -51,6 +52,8 @@ _watcher: threading.Thread | None = None
 _asked_to_suspend: float | None = None  # when, while the main thread's run has yet to do it
 _suspending = False
 _muted: list[int] = []  # ignored until the process is continued
+_refused_reads = 0  # SIGTTINs since the last suspension. A read from the background raises them without end
+_echoes_end = 0.0
 
 
 def in_main_thread() -> bool:
@@ -99,11 +102,15 @@ def stop_all() -> None:
 
 
 def on_signal(number: int, _frame: Any) -> None:
-    global _asked_to_suspend
+    global _asked_to_suspend, _refused_reads
     if number not in _SUSPEND:
         _halt(list(_runs))
         _as_by_default(number)
         return
+    if number == signal.SIGTTIN:
+        if time.monotonic() < _echoes_end:
+            return
+        _refused_reads += 1
     if number == signal.SIGTTOU:
         # A background job is writing to its terminal, and would try for ever. Let it, so that it can get to safety.
         signal.signal(number, signal.SIG_IGN)
@@ -122,7 +129,7 @@ def on_signal(number: int, _frame: Any) -> None:
 
 def suspend() -> None:
     """Make every run safe, and stop the process until it is continued."""
-    global _asked_to_suspend, _suspending
+    global _asked_to_suspend, _suspending, _refused_reads, _echoes_end
     _suspending = True
     try:
         for run in list(_runs):
@@ -135,7 +142,9 @@ def suspend() -> None:
             signal.signal(_muted.pop(), on_signal)
         for run in list(_runs):
             run.pausing = False
-        _asked_to_suspend, _suspending = None, False
+        if _refused_reads > 1:
+            _echoes_end = time.monotonic() + _ECHO
+        _asked_to_suspend, _suspending, _refused_reads = None, False, 0
 
 
 def _as_by_default(number: int) -> None:

@@ -80,6 +80,8 @@ BACKGROUND = """if True:
     def read():
         if sys.argv[1] == "input" and runner.report().ticks == 3 and "safe" not in log.read_text():
             os.read(terminal, 1)
+        elif sys.argv[1] == "input" and runner.report().ticks == 5:
+            os.kill(os.getpid(), signal.SIGTTIN)  # as from a thread that was stopped on its way into the handler
         return OBS, 1.0
 
     def write(action):
