@@ -96,6 +96,14 @@ class Loop:
         self.regulator = view.copy(**{name: (by * view[name]).astype(np.float32) for name, by in factors.items()})
 
 
+def slipping(start=50.0, lag=6):
+    """A probe that has come off, and cools to the room."""
+    readings = iter(
+        20 + (start - 20) * np.exp(-np.arange(10_000) / lag) + np.random.default_rng(1).normal(0, 0.1, 10_000)
+    )
+    return lambda reading: next(readings)
+
+
 def steps(ticks, seed=0):
     return np.repeat(np.random.default_rng(seed).uniform(38, 62, ticks // 125), 125)
 

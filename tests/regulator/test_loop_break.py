@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from naive import regulation as naive
-from regulated import Heater, Loop
+from regulated import Heater, Loop, slipping
 
 from oaktd_fast import Alarm, Mode, Regulator
 from oaktd_fast.core.regulator_view import RegulatorView
@@ -26,11 +26,10 @@ def heating(guided=False, **settings):
 
 
 def faults(name, reading):
-    noise, ticks = np.random.default_rng(1), iter(range(10**6))
     if name == "frozen":
         return {"sensor": lambda _: reading}
     if name == "slipped":
-        return {"sensor": lambda _: 20 + (reading - 20) * np.exp(-next(ticks) / 40) + noise.normal(0, 0.1)}
+        return {"sensor": slipping(reading, lag=40)}
     return {"actuator": lambda _: 0.0}
 
 

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 import pytest
-from regulated import Heater, Loop, new, steps
+from regulated import Heater, Loop, new, slipping, steps
 
 from oaktd_fast import Alarm, Mode, Regulator
 from oaktd_fast.core.regulator_view import RegulatorView
@@ -118,13 +118,6 @@ def test_a_code_is_doubted_at_a_first_tick_too(ready, after_reset):
     loop = ready() if after_reset else Loop(Regulator(0, 100, 60, direction=1), Heater())
     loop.regulator.reset()
     assert loop.run(np.full(10, 50.0), sensor=lambda reading: -999.0).alarms[-1] == Alarm.SENSOR
-
-
-def slipping(start=50.0):
-    readings = iter(
-        20 + (start - 20) * np.exp(-np.arange(10_000) / 6) + np.random.default_rng(1).normal(0, 0.1, 10_000)
-    )
-    return lambda reading: next(readings)
 
 
 FAULTS = {

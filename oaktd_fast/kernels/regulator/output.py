@@ -210,8 +210,8 @@ def guarded_value(s: State, j: int, guided: bool) -> float:
     if s.overridden[j] and not checked:
         return s.override[j]
     level, last = check_level(s) if checked else s.wanted[j], share(s, j, last_value(s, j))
-    cut = s.overridden[j] != 0 or knows_safe_side(s, j) or s.broken[s.checked] != 0
-    if checked and guided and s.driver != CONTROL and not cut:
+    over_baseline = checked and guided and s.driver != CONTROL
+    if over_baseline and not (s.overridden[j] or s.broken[s.checked] or knows_safe_side(s, j)):
         level += s.wanted[j] - 0.5 * (s.check_levels[0] + s.check_levels[1])  # the baseline keeps the loop closed
     if guided and not s.overridden[j]:
         theirs = share(s, j, s.baseline[j])

@@ -4020,8 +4020,8 @@ static real guarded_value(const state *s, int32_t j, bool guided) {
     if (s->overridden[j] && !checked) return s->override[j];
     real level = checked ? check_level(s) : s->wanted[j];
     const real last = share(s, j, last_value(s, j));
-    const bool cut = s->overridden[j] || knows_safe_side(s, j) || s->broken[s->checked] != 0;
-    if (checked && guided && s->driver != CONTROL && !cut)
+    const bool over_baseline = checked && guided && s->driver != CONTROL;
+    if (over_baseline && !(s->overridden[j] || s->broken[s->checked] || knows_safe_side(s, j)))
         level += s->wanted[j] - 0.5f * (s->check_levels[0] + s->check_levels[1]); /* the baseline keeps the loop closed */
     if (guided && !s->overridden[j]) {
         const real theirs = share(s, j, s->baseline[j]);
@@ -4328,9 +4328,14 @@ static void trust_model(state *s) {
 
 /* ---- faults: from a sign of a fault to a check, and from its verdict to an alarm, a retry or a repair ---- */
 
+/* Whether the retries are a loop break's. A doubted sensor has its own. */
+static bool has_break_alarm(const state *s, int32_t i) {
+    return s->broken[i] != 0 && s->unanswered[i] && !s->doubted[i];
+}
+
 /* Steps between the checks of a broken loop. Where the driver goes on meanwhile, it gets more of the time. */
 static real retry_wait(const state *s, int32_t i) {
-    if (s->broken[i] && s->unanswered[i] && !s->doubted[i]) return RETRY_PAUSE * break_ticks(s, i) / (real)s->pace;
+    if (has_break_alarm(s, i)) return RETRY_PAUSE * break_ticks(s, i) / (real)s->pace;
     if (s->mobility[i] == 0.0f) return RETRY_STEPS * (real)((int32_t)1 << s->retries);
     return RETRY_REACTIONS * reaction_steps(s, i) * (knows_safe_side(s, main_actuator(s, i)) ? 1.0f : 2.0f);
 }
@@ -4455,7 +4460,7 @@ static void watch(state *s, int32_t i, bool guided) {
         listen(s, i);
         s->until_retry[i] = maximum(s->until_retry[i] - 1.0f, 0.0f);
         const bool worthwhile = s->doubted[i] ? !is_absurd(s, i) : s->unanswered[i] || s->silence > 0;
-        const bool broken = s->broken[i] != 0 && s->unanswered[i] && !s->doubted[i];
+        const bool broken = has_break_alarm(s, i);
         if (broken && has_answered(s, i)) {
             mend_break(s, i, guided);
         } else {

@@ -63,9 +63,15 @@ def after_oscillation(s: State, i: int, guided: bool) -> None:
 
 
 @kernel
+def has_break_alarm(s: State, i: int) -> bool:
+    """Whether the retries are a loop break's. A doubted sensor has its own."""
+    return s.broken[i] != 0 and s.unanswered[i] != 0 and not s.doubted[i]
+
+
+@kernel
 def retry_wait(s: State, i: int) -> float:
     """Steps between the checks of a broken loop. Where the driver goes on meanwhile, it gets more of the time."""
-    if s.broken[i] and s.unanswered[i] and not s.doubted[i]:
+    if has_break_alarm(s, i):
         return RETRY_PAUSE * break_ticks(s, i) / s.pace
     if s.mobility[i] == 0.0:
         return RETRY_STEPS * (1 << s.retries)
@@ -198,7 +204,7 @@ def watch(s: State, i: int, guided: bool) -> None:
         listen(s, i)
         s.until_retry[i] = maximum(s.until_retry[i] - 1.0, 0.0)
         worthwhile = not is_absurd(s, i) if s.doubted[i] else s.unanswered[i] != 0 or s.silence > 0
-        broken = s.broken[i] != 0 and s.unanswered[i] != 0 and not s.doubted[i]
+        broken = has_break_alarm(s, i)
         if broken and has_answered(s, i):
             mend_break(s, i, guided)
         elif s.until_retry[i] == 0.0 and not s.checking and worthwhile:
